@@ -4,14 +4,27 @@ use rustc_hash::FxHashSet;
 
 const FILTER_SIZE: usize = 1 << 12;
 
-/// The breakpoints whose addresses have the same low bits.
+/// The bits of an address that choose its place in the filter.
+const FILTER_BITS: u32 = (FILTER_SIZE as u32 - 1) * 4;
+
+/// The breakpoints that have one place in the filter. A single one is its address, with its kind in those bits.
 #[derive(Clone, Copy, PartialEq)]
-enum Neighbours {
-    None,
-    Only(u32),
-    OnlyForSummaries(u32),
+struct Neighbours(u32);
+
+impl Neighbours {
+    const NONE: Self = Self(0);
     /// The sets must be asked.
-    Unknown,
+    const UNKNOWN: Self = Self(12);
+
+    #[inline(always)]
+    fn only(address: u32) -> Self {
+        Self(address & !FILTER_BITS | 4)
+    }
+
+    #[inline(always)]
+    fn only_for_summaries(address: u32) -> Self {
+        Self(address & !FILTER_BITS | 8)
+    }
 }
 
 /// A set of virtual addresses. Adding one drops the code compiled over it, so set each once and leave it.
@@ -39,7 +52,7 @@ impl Breakpoints {
             addresses: FxHashSet::default(),
             temporary: FxHashSet::default(),
             for_summaries: FxHashSet::default(),
-            filter: Box::new([Neighbours::None; FILTER_SIZE]),
+            filter: Box::new([Neighbours::NONE; FILTER_SIZE]),
             added: FxHashSet::default(),
             additions: 0,
         }
@@ -48,27 +61,31 @@ impl Breakpoints {
     /// Adds an address.
     #[inline]
     pub fn insert(&mut self, address: u32) {
-        let only = Neighbours::Only(address);
-        if self.filter[filter_index(address)] != only && self.addresses.insert(address) {
-            self.note_added(address, only);
+        if self.filter[filter_index(address)] != Neighbours::only(address) {
+            self.add(address);
+        }
+    }
+
+    fn add(&mut self, address: u32) {
+        if self.addresses.insert(address) {
+            self.note_added(address, Neighbours::only(address));
         }
     }
 
     /// Adds one that counts only while memory is [summarising](crate::Memory::set_summarising).
     pub fn insert_for_summaries(&mut self, address: u32) {
         if self.for_summaries.insert(address) {
-            self.note_added(address, Neighbours::OnlyForSummaries(address));
+            self.note_added(address, Neighbours::only_for_summaries(address));
         }
     }
 
     fn note_added(&mut self, address: u32, if_alone: Neighbours) {
         let neighbours = &mut self.filter[filter_index(address)];
-        *neighbours = match *neighbours {
-            Neighbours::None => if_alone,
-            Neighbours::OnlyForSummaries(other) if other == address => if_alone,
-            Neighbours::Only(other) if other == address => *neighbours,
-            _ => Neighbours::Unknown,
-        };
+        if [Neighbours::NONE, Neighbours::only_for_summaries(address)].contains(neighbours) {
+            *neighbours = if_alone;
+        } else if *neighbours != Neighbours::only(address) {
+            *neighbours = Neighbours::UNKNOWN;
+        }
         self.added.insert(address);
         self.additions += 1;
     }
@@ -77,7 +94,7 @@ impl Breakpoints {
     pub fn set_temporary(&mut self, addresses: impl IntoIterator<Item = u32>) {
         let addresses: FxHashSet<u32> = addresses.into_iter().collect();
         for &address in addresses.difference(&std::mem::take(&mut self.temporary)) {
-            self.note_added(address, Neighbours::Unknown);
+            self.note_added(address, Neighbours::UNKNOWN);
         }
         self.temporary = addresses;
     }
@@ -85,7 +102,7 @@ impl Breakpoints {
     /// Removes an address.
     pub fn remove(&mut self, address: u32) {
         self.addresses.remove(&address);
-        self.filter[filter_index(address)] = Neighbours::Unknown;
+        self.filter[filter_index(address)] = Neighbours::UNKNOWN;
     }
 
     /// Removes every address.
@@ -93,20 +110,23 @@ impl Breakpoints {
         self.addresses.clear();
         self.temporary.clear();
         self.for_summaries.clear();
-        self.filter.fill(Neighbours::None);
+        self.filter.fill(Neighbours::NONE);
     }
 
     /// Whether the core stops at `address`.
     #[inline(always)]
     pub fn contains(&self, address: u32, is_summarising: bool) -> bool {
         match self.filter[filter_index(address)] {
-            Neighbours::None => false,
-            Neighbours::Only(only) => only == address,
-            Neighbours::OnlyForSummaries(only) => only == address && is_summarising,
-            Neighbours::Unknown => self.search(address, is_summarising),
+            Neighbours::NONE => false,
+            Neighbours::UNKNOWN => self.search(address, is_summarising),
+            single => {
+                single == Neighbours::only(address)
+                    || is_summarising && single == Neighbours::only_for_summaries(address)
+            }
         }
     }
 
+    #[inline(never)]
     fn search(&self, address: u32, is_summarising: bool) -> bool {
         self.addresses.contains(&address)
             || is_summarising && self.for_summaries.contains(&address)

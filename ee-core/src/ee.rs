@@ -59,8 +59,8 @@ pub struct Ee {
     pub(crate) deadline: u64,
     /// The address and instruction count of the last breakpoint reported.
     pub(crate) reported_breakpoint: Option<(u32, u64)>,
-    /// A stop that was due together with another, and is reported next.
-    pub(crate) deferred_stop: Option<Stop>,
+    /// Whether the deadline was found to have passed together with another stop, and is reported next.
+    is_deadline_deferred: bool,
     pub(crate) pages: PageCache,
     pub(crate) decoded: DecodeCache,
     /// Made on first use, and taken out while the interpreter runs.
@@ -86,7 +86,7 @@ impl Ee {
             permitted_timing: Timing::default(),
             deadline: 0,
             reported_breakpoint: None,
-            deferred_stop: None,
+            is_deadline_deferred: false,
             pages: PageCache::new(),
             decoded: DecodeCache::new(),
             plans: None,
@@ -99,17 +99,17 @@ impl Ee {
     ///
     /// The time is compared with `deadline` only on arriving from a backward branch or jump, and after a device access
     /// or a system instruction. So stopping for a breakpoint or the trace, and going on, changes nothing.
-    #[inline]
+    #[inline(always)]
     pub fn run(&mut self, devices: &mut dyn Devices, deadline: u64) -> Stop {
-        if let Some(stop) = self.deferred_stop.take() {
-            return stop;
+        if std::mem::take(&mut self.is_deadline_deferred) {
+            return Stop::Deadline;
         }
         let stop = self.run_engine(devices, deadline);
         self.memory.summarise();
         stop
     }
 
-    #[inline]
+    #[inline(always)]
     fn run_engine(&mut self, devices: &mut dyn Devices, deadline: u64) -> Stop {
         self.deadline = deadline;
         self.cpu.vu0.use_jit(self.engine == Engine::Jit);
@@ -123,7 +123,7 @@ impl Ee {
             && !self.memory.trace.accesses
             && !self.cpu.cop0.performance.counts_occurrences();
         if let Some(mut compiler) = wants_jit.then(|| self.jit.borrow(&self.memory)).flatten() {
-            let Err(stop) = compiler.run(Interpreter::new(self, devices));
+            let stop = compiler.run(&mut Interpreter::new(self, devices));
             self.jit.give_back(compiler);
             return stop;
         }
@@ -192,17 +192,14 @@ impl Ee {
             .contains(address, self.memory.is_summarising())
     }
 
-    /// Whether the next instruction has a breakpoint. It stops for that, unless it just has.
+    /// Whether the next instruction has a breakpoint, or `None` if that is yet to be stopped for.
     #[inline(always)]
-    pub(crate) fn pass_breakpoint(&mut self) -> Result<bool, Stop> {
+    pub(crate) fn pass_breakpoint(&mut self) -> Option<bool> {
         if !self.has_breakpoint(self.cpu.pc()) {
-            return Ok(false);
+            return Some(false);
         }
         let here = Some((self.cpu.pc(), self.cpu.instructions));
-        match std::mem::replace(&mut self.reported_breakpoint, here) == here {
-            true => Ok(true),
-            false => Err(Stop::Breakpoint),
-        }
+        (std::mem::replace(&mut self.reported_breakpoint, here) == here).then_some(true)
     }
 
     /// Stops if the trace is to be drained, or if the deadline is to be looked at and has passed.
@@ -210,7 +207,7 @@ impl Ee {
     pub(crate) fn stop_if(&mut self, drain_trace: bool, check_deadline: bool) -> Result<(), Stop> {
         let is_due = check_deadline && self.cpu.cycles >= self.deadline;
         if drain_trace {
-            self.deferred_stop = is_due.then_some(Stop::Deadline);
+            self.is_deadline_deferred = is_due;
             return Err(Stop::TraceFull);
         }
         if is_due { Err(Stop::Deadline) } else { Ok(()) }

@@ -243,7 +243,7 @@ impl Memory {
         let is_all_traced = self.interrupts_summary(origin);
         let lines = range.start / LINE_BYTES..range.end.div_ceil(LINE_BYTES);
         let may_be_traced = is_all_traced
-            || self.summary.has_guards
+            || self.summary.has_guards()
             || lines
                 .clone()
                 .any(|index| self.is_traced(index * LINE_BYTES));

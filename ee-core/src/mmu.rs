@@ -126,6 +126,7 @@ impl PageCache {
     }
 
     /// Forgets everything if the address map has changed, and says so.
+    #[inline(always)]
     pub fn follow(&mut self, cop0: &Cop0) -> bool {
         let changed = self.version != cop0.map_version();
         if changed {

@@ -6,12 +6,16 @@
 use crate::memory::address_of;
 use crate::{Event, LineChange, Memory, Origin, Transfer, TransferKind};
 use std::ops::Range;
-use twinstep_jit::{CELL_BYTES, LINE_BYTES, Logged, mark};
+use twinstep_jit::{CELL_BYTES, LINE_BYTES, Logged, Logging, mark};
 
 type Cell = [u8; CELL_BYTES as usize];
 
+const CELLS_IN_LINE: usize = (LINE_BYTES / CELL_BYTES) as usize;
+/// Of memory's windows, only the scratchpad's has it.
+const SCRATCHPAD_BIT: u32 = 0x4000_0000;
 /// The bits of an address in one of memory's windows that tell which byte it shows.
-const DISTINCT_BITS: u32 = 0x4000_0000 | (crate::RAM_BYTES - 1);
+const DISTINCT_BITS: u32 = SCRATCHPAD_BIT | (crate::RAM_BYTES - 1);
+const MARKS: usize = (DISTINCT_BITS / CELL_BYTES) as usize + 1;
 const REMEMBERED_TARGETS: usize = 512;
 
 /// Which accesses to some memory are traced.
@@ -23,22 +27,37 @@ pub enum Guard {
     Accesses = mark::LOADS | mark::STORES,
 }
 
+/// What is made when it is first needed.
+struct Tables {
+    marks: Box<[u8; MARKS]>,
+    /// Some of the targets that have been reported, each with its audience.
+    reported: Box<[(u32, u64); REMEMBERED_TARGETS]>,
+}
+
+impl Tables {
+    #[cold]
+    fn new() -> Self {
+        Self {
+            // Zeroes cost nothing until they are written.
+            marks: vec![0; MARKS].try_into().expect("the length is right"),
+            reported: Box::new([(0, 0); _]),
+        }
+    }
+}
+
 #[derive(Default)]
 pub(crate) struct Summary {
     is_on: bool,
-    /// Whether anything has ever been guarded.
-    pub has_guards: bool,
-    /// Empty until they are needed.
-    pub marks: Vec<u8>,
-    /// The offset of each cell that has been stored to, and what it held before.
+    tables: Option<Tables>,
+    /// The marks that each guard has set.
+    guarded: Vec<Range<usize>>,
+    /// An address in each cell that has been stored to, and what the cell held before.
     stored: Vec<(u32, Cell)>,
     /// Calls less returns, and the latest transfer.
     depth: i64,
     last_jump: Option<u32>,
     lowest_stack: Option<u32>,
     audience: u64,
-    /// Some of the targets that have been reported, each with its audience.
-    reported: Vec<(u32, u64)>,
 }
 
 #[inline(always)]
@@ -46,24 +65,44 @@ fn mark_index(address: u32) -> usize {
     ((address & DISTINCT_BITS) / CELL_BYTES) as usize
 }
 
+/// Which of memory's cells an address in one of its windows shows.
 #[inline(always)]
-fn cell_of(address: u32) -> u32 {
-    let offset = address % crate::RAM_BYTES / CELL_BYTES * CELL_BYTES;
-    match address & DISTINCT_BITS < crate::RAM_BYTES {
-        true => offset,
-        false => offset + crate::RAM_BYTES,
-    }
+fn cell_index(address: u32) -> usize {
+    let start = (address & SCRATCHPAD_BIT) / (SCRATCHPAD_BIT / crate::RAM_BYTES);
+    ((start + address % crate::RAM_BYTES) / CELL_BYTES) as usize
+}
+
+#[inline(never)]
+fn add_mark(marks: &mut [u8], mark: u8) {
+    marks.iter_mut().for_each(|marks| *marks |= mark);
 }
 
 impl Summary {
-    #[inline]
-    fn make_marks(&mut self) {
-        if self.marks.is_empty() {
-            // Zeroes cost nothing until they are written.
-            self.marks = vec![0; mark_index(!0) + 1];
-            self.reported = vec![(0, 0); REMEMBERED_TARGETS];
-        }
+    #[inline(always)]
+    pub fn has_guards(&self) -> bool {
+        !self.guarded.is_empty()
     }
+
+    /// Empty until they are needed.
+    #[inline(always)]
+    pub fn marks_mut(&mut self) -> &mut [u8] {
+        (self.tables.as_mut()).map_or(&mut [], |tables| &mut tables.marks[..])
+    }
+}
+
+#[inline(always)]
+fn trace_stack(lowest: &mut Option<u32>, events: &mut Vec<Event>) {
+    if let Some(sp) = lowest.take() {
+        let is_relative = true;
+        events.push(Event::Stack { sp, is_relative });
+    }
+}
+
+/// The aligned `size` bytes at `start`, which are eight at most, and then zeros.
+#[inline(always)]
+fn part_of(cell: Cell, start: u32, size: u32) -> Cell {
+    let half = u64::from_le_bytes(cell.as_chunks().0[start as usize / 8]);
+    u128::from(half >> (start % 8 * 8) & u64::MAX >> (64 - 8 * size)).to_le_bytes()
 }
 
 impl Memory {
@@ -79,9 +118,19 @@ impl Memory {
     #[inline]
     pub fn set_summarising(&mut self, is_on: bool) {
         if is_on {
-            self.summary.make_marks();
+            self.summary.tables.get_or_insert_with(Tables::new);
         }
         self.summary.is_on = is_on;
+    }
+
+    /// What compiled code is to log.
+    #[inline(always)]
+    pub(crate) fn logging(&self) -> Logging {
+        match (self.summary.is_on, self.summary.has_guards()) {
+            (true, _) => Logging::FirstStores,
+            (false, true) => Logging::Marked,
+            (false, false) => Logging::Nothing,
+        }
     }
 
     /// Says who is going to read the [`Event::Entry`]s. One that the same `audience` has had may be left out, unless
@@ -91,43 +140,45 @@ impl Memory {
         self.summary.audience = audience;
     }
 
-    /// Adds a guard to the 16-byte cells that a range of memory touches, or takes theirs away. Unlike a watch, that is
-    /// free, but for the first time, which drops compiled code. A guarded access may be traced after later transfers.
-    #[inline]
-    pub fn set_guard(&mut self, range: Range<u32>, guard: Option<Guard>) {
+    /// Adds a guard to the 16-byte cells that a range of memory touches. Unlike a watch, that is free, as guarded memory
+    /// has compiled code of its own. A guarded access may be traced after later transfers.
+    #[inline(always)]
+    pub fn add_guard(&mut self, range: Range<u32>, guard: Guard) {
         if range.is_empty() || self.peek(range.start, range.len()).is_err() {
             return;
         }
-        self.summary.make_marks();
-        self.summary.has_guards = true;
-        let marks = &mut self.summary.marks[mark_index(range.start)..=mark_index(range.end - 1)];
+        let tables = self.summary.tables.get_or_insert_with(Tables::new);
+        let cells = mark_index(range.start)..mark_index(range.end - 1) + 1;
+        let marks = &mut tables.marks[cells.clone()];
         match guard {
-            None => marks.fill(0),
-            Some(Guard::Accesses) => marks.fill(Guard::Accesses as u8),
-            Some(guard) => marks.iter_mut().for_each(|marks| *marks |= guard as u8),
+            Guard::Accesses => marks.fill(guard as u8),
+            Guard::Stores => add_mark(marks, guard as u8),
+        }
+        self.summary.guarded.push(cells);
+    }
+
+    /// Takes every guard away.
+    #[inline(always)]
+    pub fn clear_guards(&mut self) {
+        while let (Some(cells), Some(tables)) =
+            (self.summary.guarded.pop(), &mut self.summary.tables)
+        {
+            tables.marks[cells].fill(0);
         }
     }
 
     /// The marks of the cell at `offset`.
     #[inline(always)]
     pub(crate) fn marks(&self, offset: u32) -> u8 {
-        match self.summary.marks.is_empty() {
-            true => 0,
-            false => self.summary.marks[mark_index(address_of(offset))],
-        }
+        (self.summary.tables.as_ref())
+            .map_or(0, |tables| tables.marks[mark_index(address_of(offset))])
     }
 
     /// Whether any cell of a range within a line has `mark`.
     #[inline]
     pub(crate) fn has_mark(&self, range: &Range<u32>, mark: u8) -> bool {
         let mut cells = range.start / CELL_BYTES..range.end.div_ceil(CELL_BYTES);
-        self.summary.has_guards && cells.any(|cell| self.marks(cell * CELL_BYTES) & mark != 0)
-    }
-
-    #[inline(always)]
-    fn cell_mut(&mut self, offset: u32) -> &mut Cell {
-        (self.guest.bytes_mut()[offset as usize..].first_chunk_mut())
-            .expect("memory is made of whole cells")
+        self.summary.has_guards() && cells.any(|cell| self.marks(cell * CELL_BYTES) & mark != 0)
     }
 
     /// The interpreter is about to store at `offset`, and will trace that in no other way.
@@ -140,56 +191,60 @@ impl Memory {
 
     #[inline(never)]
     fn copy_cell(&mut self, offset: u32) {
-        self.summary.marks[mark_index(address_of(offset))] = mark::STORED;
-        let cell = *self.cell_mut(offset);
-        self.summary.stored.push((offset, cell));
+        let address = address_of(offset);
+        self.summary.marks_mut()[mark_index(address)] = mark::STORED;
+        let cell = self.guest.bytes().as_chunks().0[cell_index(address)];
+        self.summary.stored.push((address, cell));
     }
 
     /// Takes in the accesses that compiled code has logged. `pc_of` gives the instruction of each.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn take_log(&mut self, log: &mut [Logged], pc_of: impl Fn(&Logged) -> u32) {
-        let is_guarded = |memory: &Self, access: &Logged| {
-            memory.summary.marks[mark_index(access.address)] & mark::STORES != 0
+        let (summary, events) = (&mut self.summary, &mut self.trace.events);
+        let (false, Some(Tables { marks, .. })) = (summary.guarded.is_empty(), &mut summary.tables)
+        else {
+            return (summary.stored).extend(log.iter().map(|access| (access.address, access.cell)));
         };
+        let cells: &mut [Cell] = self.guest.bytes_mut().as_chunks_mut().0;
         // Undoing the guarded stores from the last leaves each with what it made of its cell.
-        if self.summary.has_guards {
-            for access in log.iter_mut().rev() {
-                if access.is_store() && is_guarded(self, access) {
-                    std::mem::swap(&mut access.cell, self.cell_mut(cell_of(access.address)));
-                }
+        for access in log.iter_mut().rev() {
+            if access.is_store() && marks[mark_index(access.address)] & mark::STORES != 0 {
+                std::mem::swap(&mut access.cell, &mut cells[cell_index(access.address)]);
             }
         }
         for access in log {
-            let (cell, within) = (cell_of(access.address), access.address % CELL_BYTES);
-            if !is_guarded(self, access) {
-                self.summary.stored.push((cell, access.cell));
+            let marks = &mut marks[mark_index(access.address)];
+            if *marks & mark::STORES == 0 {
+                summary.stored.push((access.address, access.cell));
                 continue;
             }
-            self.trace_lowest_stack();
+            trace_stack(&mut summary.lowest_stack, events);
+            let (cell, within) = (cell_index(access.address), access.address % CELL_BYTES);
             let origin = Origin::Cpu { pc: pc_of(access) };
-            let (address, size) = (address_of(cell) + within, access.size());
-            self.trace.events.push(if access.is_store() {
-                self.summary.marks[mark_index(address)] &= !mark::STORED;
-                let present = self.guest.bytes_mut()[cell as usize..].first_chunk_mut();
-                let old =
-                    std::mem::replace(present.expect("memory is made of whole cells"), access.cell);
-                let [old, new] = [old, access.cell].map(|bytes| {
-                    (u128::from_le_bytes(bytes) >> (8 * within) & u128::MAX >> (128 - 8 * size))
-                        .to_le_bytes()
+            let (address, size) = (address_of(cell as u32 * CELL_BYTES) + within, access.size());
+            if !access.is_store() {
+                events.push(Event::Read {
+                    origin,
+                    address,
+                    size,
                 });
-                Event::Write {
-                    origin,
-                    address,
-                    size,
-                    old,
-                    new,
-                }
-            } else {
-                Event::Read {
-                    origin,
-                    address,
-                    size,
-                }
+                continue;
+            }
+            *marks &= !mark::STORED;
+            let old = std::mem::replace(&mut cells[cell], access.cell);
+            let [old, new] = match size {
+                CELL_BYTES => [old, access.cell],
+                _ => [
+                    part_of(old, within, size),
+                    part_of(access.cell, within, size),
+                ],
+            };
+            events.push(Event::Write {
+                origin,
+                address,
+                size,
+                old,
+                new,
             });
         }
     }
@@ -207,8 +262,10 @@ impl Memory {
             return summary.depth -= 1;
         }
         let (entry, index) = ((to, summary.audience), to as usize / 4 % REMEMBERED_TARGETS);
-        if summary.reported[index] != entry || summary.audience == 0 {
-            summary.reported[index] = entry;
+        if let Some(Tables { reported, .. }) = &mut summary.tables
+            && (reported[index] != entry || summary.audience == 0)
+        {
+            reported[index] = entry;
             self.trace.events.push(Event::Entry { address: to });
         }
     }
@@ -231,14 +288,11 @@ impl Memory {
     /// A store that is traced by itself must come after the frame that it goes to.
     #[inline]
     pub(crate) fn trace_lowest_stack(&mut self) {
-        if let Some(sp) = self.summary.lowest_stack.take() {
-            let is_relative = true;
-            self.trace.events.push(Event::Stack { sp, is_relative });
-        }
+        trace_stack(&mut self.summary.lowest_stack, &mut self.trace.events);
     }
 
     /// Traces the sum of what the processor has done since the last call.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn summarise(&mut self) {
         self.trace_lowest_stack();
         if let Some(last_jump) = self.summary.last_jump.take() {
@@ -250,32 +304,42 @@ impl Memory {
         }
     }
 
+    #[inline(never)]
     fn trace_changes(&mut self) {
-        let (mut stored, first) = (
-            std::mem::take(&mut self.summary.stored),
-            self.trace.changes.len(),
-        );
-        for &(offset, old) in &stored {
-            self.summary.marks[mark_index(address_of(offset))] = 0;
-            if *self.cell_mut(offset) == old {
+        let Some(Tables { marks, .. }) = &mut self.summary.tables else {
+            return;
+        };
+        let lines: &[[Cell; CELLS_IN_LINE]] = bytemuck::cast_slice(self.guest.bytes());
+        let (changes, events) = (&mut self.trace.changes, &mut self.trace.events);
+        // The line of the latest change, and its old bytes.
+        let mut open: Option<(usize, &mut [Cell])> = None;
+        for &(address, old) in &self.summary.stored {
+            marks[mark_index(address)] = 0;
+            let (line, within) = (
+                cell_index(address) / CELLS_IN_LINE,
+                cell_index(address) % CELLS_IN_LINE,
+            );
+            if lines[line][within] == old {
                 continue;
             }
-            let within = offset % LINE_BYTES;
-            let address = address_of(offset - within);
-            if (self.trace.changes[first..].last()).is_none_or(|last| last.address != address) {
-                let (index, new) = (self.trace.changes.len(), *self.line_at(offset - within));
-                self.trace.events.push(Event::Change { index });
-                self.trace.changes.push(LineChange {
-                    address,
-                    old: new,
-                    new,
-                });
-            }
-            if let Some(change) = self.trace.changes.last_mut() {
-                change.old[within as usize..][..old.len()].copy_from_slice(&old);
-            }
+            let cells = match open {
+                Some((known, cells)) if known == line => cells,
+                _ => {
+                    let new = bytemuck::cast(lines[line]);
+                    events.push(Event::Change {
+                        index: changes.len(),
+                    });
+                    let change = changes.push_mut(LineChange {
+                        address: address_of(line as u32 * LINE_BYTES),
+                        old: new,
+                        new,
+                    });
+                    change.old.as_chunks_mut().0
+                }
+            };
+            cells[within] = old;
+            open = Some((line, cells));
         }
-        stored.clear();
-        self.summary.stored = stored;
+        self.summary.stored.clear();
     }
 }

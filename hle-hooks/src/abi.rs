@@ -16,7 +16,7 @@ pub(crate) const SAVED_INTEGERS: [u32; 11] = [16, 17, 18, 19, 20, 21, 22, 23, 28
 const FIRST_SAVED_FLOAT: usize = 20;
 
 /// Where one argument or result is.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Slot {
     Integer(Gpr),
     Float(usize),
@@ -112,18 +112,30 @@ pub(crate) fn significant(layout: Layout, bits: u64) -> u64 {
 }
 
 /// The registers that a function must restore.
-#[derive(PartialEq)]
+#[derive(Default)]
 pub(crate) struct SavedRegisters {
     integers: [u64; SAVED_INTEGERS.len()],
     floats: [u32; 32 - FIRST_SAVED_FLOAT],
 }
 
 impl SavedRegisters {
+    #[inline(always)]
     pub fn of(machine: &Machine) -> Self {
         Self {
-            integers: SAVED_INTEGERS.map(|number| machine.register(Gpr::new(number))),
+            integers: std::array::from_fn(|index| {
+                machine.register(Gpr::new(SAVED_INTEGERS[index]))
+            }),
             floats: std::array::from_fn(|index| machine.float_register(FIRST_SAVED_FLOAT + index)),
         }
+    }
+
+    #[inline(always)]
+    pub fn are_kept(&self, machine: &Machine) -> bool {
+        let now = Self::of(machine);
+        let integers =
+            (self.integers.iter().zip(now.integers)).fold(0, |bits, (a, b)| bits | a ^ b);
+        let floats = (self.floats.iter().zip(now.floats)).fold(0, |bits, (a, b)| bits | a ^ b);
+        integers | u64::from(floats) == 0
     }
 
     /// The name and both values of each register that is different in `after`.
@@ -139,7 +151,7 @@ impl SavedRegisters {
 }
 
 /// The state in which a call will have returned.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub(crate) struct ReturnPoint {
     pub address: u32,
     pub stack_pointer: u32,

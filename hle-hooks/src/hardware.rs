@@ -43,20 +43,19 @@ impl Access<'_> {
         !matches!(self.effect, Effect::Read)
     }
 
-    /// For a store, the line before it and after it. Only the bytes of the access count.
-    #[inline]
-    pub fn lines(&self) -> [LineBytes; 2] {
-        let mut lines = [[0; _]; 2];
-        match self.effect {
-            Effect::Read => {}
-            Effect::Change { old, new } => lines = [*old, *new],
-            Effect::Run { old, new } => {
-                for (line, bytes) in lines.iter_mut().zip([old, new]) {
-                    line[self.piece.first()..][..bytes.len()].copy_from_slice(bytes);
-                }
-            }
+    /// For a store, the line before it and after it, which may need `room`. Only the bytes of the access count.
+    #[inline(always)]
+    pub fn lines<'a>(&'a self, room: &'a mut Option<[LineBytes; 2]>) -> [&'a LineBytes; 2] {
+        let runs = match self.effect {
+            Effect::Change { old, new } => return [old, new],
+            Effect::Read => [&[][..]; 2],
+            Effect::Run { old, new } => [old, new],
+        };
+        let lines = room.insert([[0; _]; 2]);
+        for (line, bytes) in lines.iter_mut().zip(runs) {
+            line[self.piece.first()..][..bytes.len()].copy_from_slice(bytes);
         }
-        lines
+        lines.each_ref()
     }
 }
 

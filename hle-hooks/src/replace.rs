@@ -69,13 +69,18 @@ impl Replacement {
             stack_pointer: machine.stack_pointer(),
         };
         let (report, scope) = hook.unzip();
-        let view = View::new(host, scope.unwrap_or(&host.whole_scope), Some(entry.pc));
+        let mut task = Task::new(View::new(
+            host,
+            scope.unwrap_or(&host.whole_scope),
+            Some(entry.pc),
+        ));
+        task.start(body);
         let return_address = machine.register(Gpr::RA);
         Self {
             name,
             report,
             context: machine.context(),
-            task: Task::new(view, body),
+            task,
             entry,
             result,
             return_address,

@@ -10,6 +10,7 @@ use twinstep_image::Symbols;
 
 use crate::abi::{self, Slot};
 use crate::api::declare::{Signature, Symbol};
+use crate::api::guest::Guest;
 use crate::bind::{BoundHook, Extent, find_data, find_function};
 use crate::task::Target;
 
@@ -99,6 +100,13 @@ impl Scope {
         })
     }
 
+    /// Runs the hook whose scope this is.
+    #[inline(always)]
+    pub fn run_hook(&self, guest: &Guest, arguments: &[u64]) -> u64 {
+        let bound = self.hook.as_ref().expect("only a hook is checked");
+        (bound.hook.body)(guest, arguments)
+    }
+
     #[inline]
     pub fn extent(&self, symbol: &Symbol, wanted: Wanted) -> Option<Extent> {
         let known = self
@@ -140,7 +148,7 @@ impl Scope {
         Some(callee)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn import(&self, target: Target) -> Option<&Rc<Callee>> {
         self.imports.get(&target)
     }

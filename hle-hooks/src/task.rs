@@ -75,30 +75,35 @@ pub(crate) enum Progress {
 /// A hook between two of its steps. Dropping it unwinds the hook.
 pub(crate) struct Task {
     pub view: Rc<View>,
-    /// `None` once the hook has ended.
+    /// `None` before the hook has been started, and once it has ended.
     coroutine: Option<Coroutine<Reply, Progress, u64>>,
 }
 
 impl Task {
-    /// A task that has not run yet. The first reply is ignored.
-    pub fn new(view: Rc<View>, body: impl FnOnce(&Guest) -> u64 + 'static) -> Self {
-        let spare = view.host.spares.stacks.borrow_mut().pop();
+    /// A task with nothing to run.
+    pub fn new(view: Rc<View>) -> Self {
+        Self {
+            view,
+            coroutine: None,
+        }
+    }
+
+    /// Has it run `body` when it is next resumed, with a reply that is ignored.
+    #[inline(always)]
+    pub fn start(&mut self, body: impl FnOnce(&Guest) -> u64 + 'static) {
+        let spare = self.view.host.spares.stacks.borrow_mut().pop();
         let stack = spare.unwrap_or_else(|| {
             DefaultStack::new(STACK_SIZE).expect("the host is out of address space")
         });
-        let inner = view.clone();
-        let coroutine = Coroutine::with_stack(stack, move |yielder, _| {
+        let view = self.view.clone();
+        self.coroutine = Some(Coroutine::with_stack(stack, move |yielder, _| {
             body(&Guest {
                 world: World {
-                    view: &inner,
+                    view: &view,
                     yielder: Some(yielder),
                 },
             })
-        });
-        Self {
-            view,
-            coroutine: Some(coroutine),
-        }
+        }));
     }
 
     /// Runs the hook to its next step or its end, allowing it `access_budget` accesses.
@@ -115,12 +120,9 @@ impl Task {
             Err(Ending::Failed(cause)) => Progress::Failed(self.view.failure(cause).into()),
             Err(Ending::Declined(reason)) => Progress::Declined(reason),
         };
-        self.view
-            .host
-            .spares
-            .stacks
-            .borrow_mut()
-            .extend(self.coroutine.take().map(Coroutine::into_stack));
+        if let Some(coroutine) = self.coroutine.take() {
+            (self.view.host.spares.stacks.borrow_mut()).push(coroutine.into_stack());
+        }
         progress
     }
 }

@@ -1,5 +1,6 @@
 //! Ending a hook early, and catching its panics.
 
+use std::any::Any;
 use std::cell::Cell;
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::Once;
@@ -24,20 +25,25 @@ pub(crate) fn end(ending: Ending) -> ! {
 }
 
 /// Runs a hook's code. A panic in it is a finding, so it goes into the report and is not printed.
-#[inline]
+#[inline(always)]
 pub(crate) fn catch<T>(code: impl FnOnce() -> T) -> Result<T, Ending> {
     static HANDLER: Once = Once::new();
     HANDLER.call_once(install_handler);
     let was_catching = IS_CATCHING.replace(true);
     let result = panic::catch_unwind(AssertUnwindSafe(code));
     IS_CATCHING.set(was_catching);
-    result.map_err(|payload| match payload.downcast() {
+    result.map_err(ending_of)
+}
+
+#[cold]
+fn ending_of(payload: Box<dyn Any + Send>) -> Ending {
+    match payload.downcast() {
         Ok(ending) => *ending,
         Err(_) => {
             let message = PANIC.take().unwrap_or_else(|| "with no message".to_owned());
             Ending::Failed(FailureCause::Panicked(printable(&message)))
         }
-    })
+    }
 }
 
 fn install_handler() {

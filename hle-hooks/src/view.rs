@@ -88,6 +88,15 @@ impl View {
         })
     }
 
+    /// Forgets all that a hook has done through its shadow, so that another call can have it.
+    #[inline]
+    pub fn clear(&self) {
+        self.shadow().clear();
+        self.last_line.set(None);
+        self.garbage_reasons.borrow_mut().clear();
+        self.labels.borrow_mut().clear();
+    }
+
     /// Trades shadows with another view.
     pub fn swap_shadows(&self, other: &Self) {
         self.shadow.swap(&other.shadow);

@@ -3,7 +3,7 @@
 use crate::{Automaton, Elapsed, GuestMemory, Logged, Point, Vector};
 
 /// How many tables of entries a [`CodeCache`](crate::CodeCache) has, so that one address can have several kinds of code.
-pub const TABLES: u8 = 4;
+pub const TABLES: u8 = 6;
 
 /// The guest, as compiled code sees it.
 pub trait Host {
@@ -35,10 +35,13 @@ pub trait Host {
     /// Takes a note that compiled code made at the present time. The state is not up to date.
     fn note(&mut self, point: Point, values: [u32; 2]);
 
-    /// Whether [`Host::note`] looks at the time. If not, it is told of that only afterwards.
+    /// Whether the time of a note matters. If not, they go to [`Host::take_untimed_notes`].
     fn times_notes(&self) -> bool {
         true
     }
+
+    /// Takes notes in their order, wanted or not. Neither the state nor the time is up to date.
+    fn take_untimed_notes(&mut self, _notes: impl Iterator<Item = (Point, [u32; 2])>) {}
 
     /// How many more notes may be made before compiled code stops, or `None` if they are not wanted.
     fn room_for_notes(&self) -> Option<usize>;
@@ -64,7 +67,7 @@ pub trait Host {
 pub enum Stopped {
     /// It reached this point.
     At { point: Point, carried: u32 },
-    /// The program goes on at this address, which has no code or is too many calls deep.
+    /// The program goes on at this address, which has no code, is too many calls deep, or was paused at.
     Before(u32),
     /// [`Host::perform`] said so.
     ByHost,

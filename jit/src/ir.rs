@@ -345,6 +345,7 @@ pub(crate) enum End {
     Branch(Test, [BlockId; 2], f32),
     Exit(Point),
     Goto(Value),
+    Pause(Value),
     Return(Value),
 }
 
@@ -368,7 +369,7 @@ impl End {
     pub fn visit_operands(&mut self, mut visit: impl FnMut(&mut Value)) {
         match self {
             Self::Branch(test, ..) => [&mut test.a, &mut test.b].into_iter().for_each(visit),
-            Self::Goto(target) | Self::Return(target) => visit(target),
+            Self::Goto(target) | Self::Pause(target) | Self::Return(target) => visit(target),
             Self::Missing | Self::Jump(_) | Self::Exit(_) => {}
         }
     }

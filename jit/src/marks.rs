@@ -19,7 +19,7 @@ pub mod mark {
 }
 
 /// Which of a region's accesses are logged. It stops before an access to part of a marked integer.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum Logging {
     /// None.
     #[default]

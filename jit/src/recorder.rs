@@ -170,6 +170,11 @@ impl Recorder {
         self.end(End::Exit(point));
     }
 
+    /// Ends the block by stopping before `target`, as if it had no code. That takes more code than an exit, and less time.
+    pub fn pause(&mut self, target: Value) {
+        self.end(End::Pause(target));
+    }
+
     /// Ends the block by going on with whatever code there is for `target`.
     pub fn goto(&mut self, target: Value) {
         self.end(End::Goto(target));

@@ -130,11 +130,13 @@ impl Machine {
     }
 
     /// Who has the processor.
+    #[inline]
     pub fn context(&self) -> Context {
         self.kernel.context()
     }
 
     /// False while `LoadExecPS2` has put another file in the place of the one that was booted.
+    #[inline]
     pub fn runs_booted_program(&self) -> bool {
         (self.kernel.loaded_file).is_none_or(|file| Some(file) == self.kernel.booted_file)
     }

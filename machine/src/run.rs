@@ -74,8 +74,27 @@ impl Machine {
     pub fn run(&mut self, limits: Limits) -> Outcome {
         let last_cycle = limits.cycles.unwrap_or(u64::MAX);
         self.devices.polling.0.last_cycle = last_cycle;
-        let first_context = self.context();
         self.pass_on_engine();
+        // A checker goes from one breakpoint to the next millions of times.
+        if self.watcher.0.is_between_services
+            && self.ending.is_none()
+            && self.context() != Context::Idle
+        {
+            let deadline = self.devices.scheduler.next_due().min(last_cycle);
+            let stop = self.ee.run(&mut self.devices, deadline);
+            if !matches!(stop, Stop::Breakpoint) {
+                return self.run_on(Some(stop), limits);
+            }
+            self.devices.polling.0.disturb();
+            return Outcome::Breakpoint;
+        }
+        self.run_on(None, limits)
+    }
+
+    /// The loop itself. If the core has run already, it has come to `stop`.
+    #[inline(never)]
+    fn run_on(&mut self, mut stop: Option<Stop>, limits: Limits) -> Outcome {
+        let (last_cycle, first_context) = (limits.cycles.unwrap_or(u64::MAX), self.context());
         loop {
             if let Some(ending) = &self.ending {
                 return ending.clone();
@@ -89,10 +108,9 @@ impl Machine {
                     return Outcome::CycleLimit;
                 }
             }
-            if let Some(outcome) = self.run_to_stop(
-                self.devices.scheduler.next_due().min(last_cycle),
-                is_resumed,
-            ) {
+            let deadline = self.devices.scheduler.next_due().min(last_cycle);
+            let stopped = stop.take().or_else(|| self.run_core(deadline, is_resumed));
+            if let Some(outcome) = stopped.and_then(|stop| self.serve(stop)) {
                 self.watcher.0.is_between_services = true;
                 self.devices.polling.0.disturb();
                 return outcome;
@@ -110,6 +128,7 @@ impl Machine {
 
     /// Sets whether [`run`](Self::run) returns before each syscall is served, and to have the trace drained
     /// after each switch of context.
+    #[inline]
     pub fn stop_at_syscalls(&mut self, stops: bool) {
         self.watcher.0.stops_at_syscalls = stops;
     }
@@ -126,8 +145,8 @@ impl Machine {
         self.attempt(|_| Ok(()));
     }
 
-    /// Gives an outcome only for the stops that watching causes.
-    fn run_to_stop(&mut self, deadline: u64, is_resumed: bool) -> Option<Outcome> {
+    /// Gives no stop if it has only let time pass, as no thread can run.
+    fn run_core(&mut self, deadline: u64, is_resumed: bool) -> Option<Stop> {
         if self.context() == Context::Idle {
             self.attempt(|machine| machine.idle_until(deadline));
             return None;
@@ -137,7 +156,12 @@ impl Machine {
             true => deadline,
             false => self.skip_condition_loop(deadline),
         };
-        match self.ee.run(&mut self.devices, deadline) {
+        Some(self.ee.run(&mut self.devices, deadline))
+    }
+
+    /// Gives an outcome only for the stops that watching causes.
+    fn serve(&mut self, stop: Stop) -> Option<Outcome> {
+        match stop {
             Stop::Breakpoint => return Some(Outcome::Breakpoint),
             Stop::TraceFull => return Some(Outcome::TraceFull),
             Stop::Exception(Exception::Syscall) if self.must_report_syscall() => {

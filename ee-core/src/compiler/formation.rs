@@ -150,6 +150,9 @@ impl Formation<'_, '_> {
     }
 
     fn block(&mut self, start: u32) {
+        if !self.resumes && self.ee.has_breakpoint(start) {
+            return self.emitter.recorder.pause(self.address(start));
+        }
         // An entry that left at once for its own address would loop for ever.
         if self.is_full() && !self.entries.contains(&start) {
             // The clock register must be looked at now and then, even where the deadline is not.
@@ -186,7 +189,8 @@ impl Formation<'_, '_> {
     }
 
     fn offer_entry(&mut self, pc: u32, returns: &[u32]) {
-        if returns.is_empty() && !self.is_full() {
+        // One that paused at once would go on doing so after its breakpoint had gone.
+        if returns.is_empty() && !self.is_full() && !self.ee.has_breakpoint(pc) {
             self.entries.insert(pc);
             self.emitter.recorder.offer_entry(pc);
         }

@@ -13,7 +13,7 @@ pub(super) struct Guest<'a, 'b> {
     interpreter: &'a mut Interpreter<'b>,
     waypoints: &'a [Waypoint],
     /// Why an instruction that the interpreter performed ended the run.
-    pub stop: Option<Stop>,
+    pub stop: Option<Box<Stop>>,
     /// Whether an access was refused because it reaches a device, or memory outside its windows.
     pub met_device: bool,
     pub instructions_run: u64,
@@ -36,14 +36,17 @@ impl<'a, 'b> Guest<'a, 'b> {
 }
 
 impl Host for Guest<'_, '_> {
+    #[inline(always)]
     fn state(&mut self) -> &mut [Vector] {
         self.interpreter.ee.cpu.registers.cells_mut()
     }
 
+    #[inline(always)]
     fn memory(&mut self) -> &mut GuestMemory {
         &mut self.interpreter.ee.memory.guest
     }
 
+    #[inline(always)]
     fn advance(&mut self, elapsed: Elapsed) {
         let cpu = &mut self.interpreter.ee.cpu;
         cpu.cycles += u64::from(elapsed.cycles);
@@ -51,10 +54,12 @@ impl Host for Guest<'_, '_> {
         self.instructions_run += u64::from(elapsed.instructions);
     }
 
+    #[inline(always)]
     fn now(&self) -> u64 {
         self.interpreter.ee.cpu.cycles
     }
 
+    #[inline(always)]
     fn deadline(&self) -> u64 {
         self.interpreter.ee.deadline
     }
@@ -110,7 +115,7 @@ impl Host for Guest<'_, '_> {
         self.waypoint(point)
             .place(&mut self.interpreter.ee.cpu, carried);
         let position = self.interpreter.ee.cpu.position;
-        self.stop = self.interpreter.run_instruction().err();
+        self.stop = self.interpreter.run_instruction().err().map(Box::new);
         let Ee { cpu, memory, .. } = &*self.interpreter.ee;
         self.stop.is_none()
             && cpu.position == Position::at(position.following())
@@ -122,40 +127,57 @@ impl Host for Guest<'_, '_> {
     fn note(&mut self, point: Point, [value, sp]: [u32; 2]) {
         let transfer = self.waypoint(point).transfer(value);
         let Ee { cpu, memory, .. } = self.interpreter.ee;
-        let Some(transfer) = transfer else {
-            return memory.summarise_stack(sp, value != 0);
-        };
-        if memory.trace.transfers && memory.trace.includes(transfer.kind, Some(transfer.to)) {
+        if let Some(transfer) = transfer
+            && memory.trace.includes(transfer.kind, Some(transfer.to))
+        {
             memory.trace.events.push(Event::Transfer {
                 transfer,
                 sp,
                 cycles: cpu.cycles,
             });
         }
-        match Way::of(transfer.from, transfer.kind) {
-            Some(way) if memory.is_summarising() => memory.trace.note_way(way),
-            _ => memory.summarise_transfer(transfer),
+        self.take_untimed_notes(std::iter::once((point, [value, sp])));
+    }
+
+    #[inline(always)]
+    fn take_untimed_notes(&mut self, notes: impl Iterator<Item = (Point, [u32; 2])>) {
+        let (memory, waypoints) = (&mut self.interpreter.ee.memory, self.waypoints);
+        if !memory.is_summarising() {
+            return;
+        }
+        for (point, [value, sp]) in notes {
+            match waypoints[point.0 as usize].transfer(value) {
+                None => memory.summarise_stack(sp, value != 0),
+                Some(transfer) => match Way::of(transfer.from, transfer.kind) {
+                    Some(way) => memory.trace.note_way(way),
+                    None => memory.summarise_transfer(transfer),
+                },
+            }
         }
     }
 
+    #[inline(always)]
     fn times_notes(&self) -> bool {
         self.interpreter.ee.memory.trace.transfers
     }
 
+    #[inline(always)]
     fn room_for_notes(&self) -> Option<usize> {
         let memory = &self.interpreter.ee.memory;
         (memory.trace.transfers || memory.is_summarising()).then(|| memory.trace.room())
     }
 
+    #[inline(always)]
     fn automaton(&mut self) -> Option<&mut Automaton> {
         self.interpreter.ee.memory.trace.automaton()
     }
 
+    #[inline(always)]
     fn marks(&mut self) -> &mut [u8] {
-        &mut self.interpreter.ee.memory.summary.marks
+        self.interpreter.ee.memory.summary.marks_mut()
     }
 
-    #[inline]
+    #[inline(never)]
     fn take_log(&mut self, log: &mut [Logged]) {
         let (ee, waypoints) = (&mut *self.interpreter.ee, self.waypoints);
         (ee.memory).take_log(log, |access| waypoints[access.point().0 as usize].pc);

@@ -19,8 +19,7 @@ use emitter::{Emitter, Path};
 use host::Guest;
 use ledger::Ledger;
 use profile::Profile;
-use std::convert::Infallible;
-use twinstep_jit::{CodeCache, Logging, Point, Recorder, Stopped};
+use twinstep_jit::{CodeCache, Point, Recorder, Stopped};
 use variant::Variant;
 use waypoint::{Purpose, Waypoint};
 
@@ -60,21 +59,29 @@ impl Jit {
     }
 
     /// Takes the compiler out for a run, if this host has one.
+    #[inline(always)]
     pub fn borrow(&mut self, memory: &Memory) -> Option<Box<Compiler>> {
-        if self.compiler.is_none() && !self.is_unavailable {
-            self.compiler = Compiler::new(memory).map(Box::new);
-            self.is_unavailable = self.compiler.is_none();
-            if self.is_unavailable {
-                let cause = match CodeCache::is_supported() {
-                    true => "the JIT cannot reserve its address space (see `ulimit -v`)",
-                    false => "this host cannot run compiled code",
-                };
-                tracing::warn!("{cause}, so the interpreter is used");
-            }
-        }
-        self.compiler.take()
+        self.compiler.take().or_else(|| self.make_compiler(memory))
     }
 
+    #[cold]
+    fn make_compiler(&mut self, memory: &Memory) -> Option<Box<Compiler>> {
+        if self.is_unavailable {
+            return None;
+        }
+        let compiler = Compiler::new(memory).map(Box::new);
+        self.is_unavailable = compiler.is_none();
+        if self.is_unavailable {
+            let cause = match CodeCache::is_supported() {
+                true => "the JIT cannot reserve its address space (see `ulimit -v`)",
+                false => "this host cannot run compiled code",
+            };
+            tracing::warn!("{cause}, so the interpreter is used");
+        }
+        compiler
+    }
+
+    #[inline(always)]
     pub fn give_back(&mut self, compiler: Box<Compiler>) {
         self.compiler = Some(compiler);
     }
@@ -119,7 +126,6 @@ struct Assumptions {
     keeps_tally: bool,
     /// Once calls have been traced, compiled code goes on noting them, so that switching that off and on is free.
     notes_transfers: bool,
-    has_guards: bool,
 }
 
 pub(crate) struct Compiler {
@@ -131,12 +137,6 @@ pub(crate) struct Compiler {
     ledger: Ledger,
     assumptions: Assumptions,
     statistics: JitStatistics,
-}
-
-/// What to do after compiled code has stopped.
-enum Next {
-    LookForCode,
-    Interpret { learn: bool },
 }
 
 impl Compiler {
@@ -153,30 +153,42 @@ impl Compiler {
     }
 
     /// Whatever changes the address map or Status also ends the run, so they are looked at only here.
-    pub fn run(&mut self, mut interpreter: Interpreter) -> Result<Infallible, Stop> {
+    ///
+    /// A checker has this go from one breakpoint to the next millions of times, so all else is kept out of line.
+    pub fn run(&mut self, interpreter: &mut Interpreter) -> Stop {
         self.follow(interpreter.ee);
-        let cop0 = &interpreter.ee.cpu.cop0;
-        let is_ordinary = cop0.is_usable(1)
-            && cop0.is_usable(2)
-            && cop0.registers[register::STATUS] & status::ERL == 0;
+        let wanted = status::CU0 << 1 | status::CU0 << 2;
+        let is_ordinary =
+            interpreter.ee.cpu.cop0.registers[register::STATUS] & (wanted | status::ERL) == wanted;
         loop {
+            let ee = &mut *interpreter.ee;
+            let Some(resumes) = ee.pass_breakpoint() else {
+                return Stop::Breakpoint;
+            };
             let variant = Variant {
-                summarises: interpreter.ee.memory.is_summarising(),
-                resumes: interpreter.ee.pass_breakpoint()?,
+                logging: ee.memory.logging(),
+                resumes,
             };
-            let next = if is_ordinary && self.has_code_for(interpreter.ee, variant) {
-                self.run_compiled(&mut interpreter)?
+            let stop = if is_ordinary && self.has_code_for(ee, variant) {
+                self.run_compiled(interpreter)
             } else {
-                Next::Interpret { learn: true }
+                self.interpret(interpreter, true).err()
             };
-            if let Next::Interpret { learn } = next {
-                interpreter.ee.pass_breakpoint()?;
-                let transfer = interpreter.run_block()?;
-                if learn {
-                    self.profile.record(transfer);
-                }
+            if let Some(stop) = stop {
+                return stop;
             }
         }
+    }
+
+    /// Runs a block, and adds its end to the profile if there is something to `learn` from that.
+    #[inline(never)]
+    fn interpret(&mut self, interpreter: &mut Interpreter, learn: bool) -> Result<(), Stop> {
+        interpreter.ee.pass_breakpoint().ok_or(Stop::Breakpoint)?;
+        let transfer = interpreter.run_block()?;
+        if learn {
+            self.profile.record(transfer);
+        }
+        Ok(())
     }
 
     /// Drops the code that no longer fits how `ee` is set up.
@@ -187,21 +199,20 @@ impl Compiler {
             timing: ee.timing,
             keeps_tally: ee.tally.is_some(),
             notes_transfers: self.assumptions.notes_transfers || ee.memory.trace.transfers,
-            has_guards: ee.memory.summary.has_guards,
         };
+        if self.assumptions != assumptions || !ee.breakpoints.added.is_empty() {
+            self.adapt(ee, assumptions);
+        }
+    }
+
+    #[cold]
+    fn adapt(&mut self, ee: &mut Ee, assumptions: Assumptions) {
         if std::mem::replace(&mut self.assumptions, assumptions) != assumptions {
             self.clear(ee);
             self.profile.cool_down();
         }
-        if !ee.breakpoints.added.is_empty() {
-            for address in ee
-                .breakpoints
-                .added
-                .drain()
-                .filter_map(|address| ee.cpu.locate(address))
-            {
-                self.drop_code_at(offset_of(address));
-            }
+        for address in (ee.breakpoints.added.drain()).filter_map(|address| ee.cpu.locate(address)) {
+            self.drop_code_at(offset_of(address));
         }
     }
 
@@ -224,7 +235,7 @@ impl Compiler {
         }
     }
 
-    #[inline]
+    #[inline(never)]
     fn drop_stale_code(&mut self, memory: &mut Memory) {
         while let Some(offset) = memory.stale_code.pop() {
             self.drop_code_at(offset);
@@ -234,18 +245,23 @@ impl Compiler {
     }
 
     /// Whether the next instruction can be run as compiled code, compiling it if its time has come.
-    #[inline]
+    #[inline(always)]
     fn has_code_for(&mut self, ee: &mut Ee, variant: Variant) -> bool {
-        self.drop_stale_code(&mut ee.memory);
+        if !ee.memory.stale_code.is_empty() {
+            self.drop_stale_code(&mut ee.memory);
+        }
         let pc = ee.cpu.pc();
         if !ee.cpu.is_at_block_start() || ee.cpu.vu0.is_running() || ee.memory.trace.is_full() {
             return false;
         }
         let [first_table, table] = variant.tables();
         self.cache.select(first_table, table);
-        if self.cache.has_code(pc) {
-            return true;
-        }
+        self.cache.has_code(pc) || self.compile_if_hot(ee, variant)
+    }
+
+    #[inline(never)]
+    fn compile_if_hot(&mut self, ee: &mut Ee, variant: Variant) -> bool {
+        let pc = ee.cpu.pc();
         self.profile.warm_up((pc, variant), ee.jit.threshold)
             && formation::fetch(ee, pc).is_some()
             && self.compile(ee, variant)
@@ -265,11 +281,7 @@ impl Compiler {
             waypoints: &mut self.waypoints,
             words: Vec::new(),
         };
-        emitter.recorder.set_logging(match variant.summarises {
-            true => Logging::FirstStores,
-            false if self.assumptions.has_guards => Logging::Marked,
-            false => Logging::Nothing,
-        });
+        emitter.recorder.set_logging(variant.logging);
         formation::form(
             ee,
             &self.profile,
@@ -299,27 +311,37 @@ impl Compiler {
     }
 
     #[inline(always)]
-    fn run_compiled(&mut self, interpreter: &mut Interpreter) -> Result<Next, Stop> {
+    fn run_compiled(&mut self, interpreter: &mut Interpreter) -> Option<Stop> {
         let pc = interpreter.ee.cpu.pc();
         let mut guest = Guest::new(interpreter, &self.waypoints);
         let stopped = self.cache.run(&mut guest, pc);
-        let Guest {
-            stop,
-            met_device,
-            instructions_run,
-            ..
-        } = guest;
         self.statistics.exits += 1;
-        self.statistics.instructions_run += instructions_run;
-        let ee = &mut *interpreter.ee;
-        let (point, carried) = match stopped {
-            Stopped::At { point, carried } => (point, carried),
+        self.statistics.instructions_run += guest.instructions_run;
+        let Guest {
+            stop, met_device, ..
+        } = guest;
+        match stopped {
             Stopped::Before(address) => {
-                ee.cpu.jump_to(address);
-                return Ok(Next::LookForCode);
+                interpreter.ee.cpu.jump_to(address);
+                None
             }
-            Stopped::ByHost => return stop.map_or(Ok(Next::LookForCode), Err),
-        };
+            Stopped::At { point, carried } => {
+                (self.leave_at(interpreter, point, carried, met_device)).err()
+            }
+            Stopped::ByHost => stop.map(|stop| *stop),
+        }
+    }
+
+    /// Goes on from an exit, as far as compiled code may take over again.
+    #[inline(never)]
+    fn leave_at(
+        &mut self,
+        interpreter: &mut Interpreter,
+        point: Point,
+        carried: u32,
+        met_device: bool,
+    ) -> Result<(), Stop> {
+        let ee = &mut *interpreter.ee;
         let waypoint = &self.waypoints[point.0 as usize];
         waypoint.place(&mut ee.cpu, carried);
         waypoint
@@ -353,12 +375,9 @@ impl Compiler {
         if let (Purpose::Arrival | Purpose::UnseenArrival, Some(transfer)) =
             (waypoint.purpose, transfer)
         {
-            ee.stop_if(ee.memory.trace.is_full(), transfer.goes_backward())?;
-            return Ok(Next::LookForCode);
+            return ee.stop_if(ee.memory.trace.is_full(), transfer.goes_backward());
         }
         // The edges that compiled code takes are not counted, so counting its rare ones would make them look likely.
-        Ok(Next::Interpret {
-            learn: waypoint.purpose != Purpose::UnseenEdge,
-        })
+        self.interpret(interpreter, waypoint.purpose != Purpose::UnseenEdge)
     }
 }

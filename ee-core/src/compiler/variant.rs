@@ -1,10 +1,12 @@
 //! The kinds of code that one address can have.
 
+use twinstep_jit::{Logging, TABLES};
+
 /// What a region was compiled for, besides its address.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub(super) struct Variant {
-    /// It runs while memory is summarising, and only then.
-    pub summarises: bool,
+    /// It runs while memory wants just this logged.
+    pub logging: Logging,
     /// It goes on from a breakpoint that has been reported. No other code leads to it.
     pub resumes: bool,
 }
@@ -16,7 +18,7 @@ impl Variant {
     /// The code cache's table for its start, and that for the code that it leads to.
     #[inline(always)]
     pub fn tables(self) -> [u8; 2] {
-        let table = u8::from(self.summarises);
-        [table + 2 * u8::from(self.resumes), table]
+        let table = self.logging as u8;
+        [table + TABLES / 2 * u8::from(self.resumes), table]
     }
 }

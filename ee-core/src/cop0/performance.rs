@@ -106,8 +106,10 @@ impl Counters {
     }
 
     /// Whether either counter is set to an [`Occurrence`].
+    #[inline(always)]
     pub fn counts_occurrences(&self) -> bool {
-        (0..2).any(|counter| self.occurrence(counter, IN_ANY_MODE).is_some())
+        self.control & ENABLED != 0
+            && (0..2).any(|counter| self.occurrence(counter, IN_ANY_MODE).is_some())
     }
 
     fn occurrence(&self, counter: usize, modes: u32) -> Option<Occurrence> {

@@ -75,6 +75,7 @@ impl Fpu {
 
 impl Registers {
     /// The FPU's control and status register.
+    #[inline]
     pub fn fcr31(&self) -> u32 {
         fcr31(self) as u32
     }

@@ -43,6 +43,7 @@ pub(crate) struct Interpreter<'a> {
 }
 
 impl<'a> Interpreter<'a> {
+    #[inline(always)]
     pub fn new(ee: &'a mut Ee, devices: &'a mut dyn Devices) -> Self {
         let counts_occurrences = ee.cpu.cop0.performance.counts_occurrences();
         Self {
@@ -96,7 +97,7 @@ impl<'a> Interpreter<'a> {
     #[inline(never)]
     fn step(&mut self) -> Result<Option<Transfer>, Fault> {
         let mut position = self.ee.cpu.position;
-        self.ee.pass_breakpoint()?;
+        self.ee.pass_breakpoint().ok_or(Stop::Breakpoint)?;
         self.fetch(position.pc)?;
         let instruction = self.ee.decoded.decode(position.pc, self.word).instruction;
         let flow = instruction.execute(self, self.word)?;

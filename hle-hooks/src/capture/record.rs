@@ -117,7 +117,8 @@ impl Recording {
         }
         match access.effect {
             Effect::Change { .. } | Effect::Run { .. } => {
-                let [old, new] = &access.lines();
+                let mut room = None;
+                let [old, new] = access.lines(&mut room);
                 self.first.set(self.first.unset(piece), old);
                 if !is_by_body {
                     self.effects.writes.set(piece, new);

@@ -107,35 +107,49 @@ fn globals(hook: &BoundHook) -> impl Iterator<Item = (bool, Object)> {
 }
 
 impl Findings {
-    /// For the call that `report` has just counted.
-    pub fn new(
-        hook: Arc<BoundHook>,
-        view: Rc<View>,
-        arguments: Vec<u64>,
-        call_site: u32,
-        report: &HookReport,
-    ) -> Self {
-        let cycle = view.host.machine.borrow().cycles();
-        let is_described = report.divergences.len() < MAX_DIVERGENCES;
-        let rows = (is_described && view.shadow().is_detailed).then(Vec::new);
+    /// Of no call yet.
+    pub fn new(hook: Arc<BoundHook>, view: Rc<View>) -> Self {
         Self {
             hook,
             view,
-            arguments,
-            call: report.calls,
-            cycle,
-            call_site,
+            arguments: Vec::new(),
+            call: 0,
+            cycle: 0,
+            call_site: 0,
             results: Vec::new(),
             differences: Vec::new(),
-            room: if is_described { MAX_DIFFERENCES } else { 0 },
+            room: 0,
             has_more: false,
             fields: BTreeSet::new(),
-            sequence: Sequence {
-                rows,
-                ..Sequence::default()
-            },
+            sequence: Sequence::default(),
             pictures: Vec::new(),
             lasting_changes: Vec::new(),
+        }
+    }
+
+    /// Starts on the call that `report` has just counted. Any earlier one has agreed.
+    #[inline(always)]
+    pub fn begin(
+        &mut self,
+        arguments: impl Iterator<Item = u64>,
+        (cycle, call_site): (u64, u32),
+        is_detailed: bool,
+        report: &HookReport,
+    ) {
+        debug_assert!(
+            !self.has_differences()
+                && self.fields.is_empty()
+                && self.sequence.counts.is_empty()
+                && self.pictures.is_empty()
+        );
+        let is_described = report.divergences.len() < MAX_DIVERGENCES;
+        self.arguments.clear();
+        self.arguments.extend(arguments);
+        (self.call, self.cycle, self.call_site) = (report.calls, cycle, call_site);
+        self.results.clear();
+        self.room = if is_described { MAX_DIFFERENCES } else { 0 };
+        if is_detailed || self.sequence.rows.is_some() {
+            self.sequence.rows = (is_described && is_detailed).then(Vec::new);
         }
     }
 
@@ -228,8 +242,8 @@ impl Findings {
         for reason in self.view.garbage_reasons.borrow().iter() {
             count(&mut report.garbage, reason, 1);
         }
-        for register in &self.lasting_changes {
-            count(&mut report.lasting_changes, register, 1);
+        while let Some(register) = self.lasting_changes.pop() {
+            count(&mut report.lasting_changes, &register, 1);
         }
         if matches!(ending, Ending::Returned) {
             report.count_fields(&self.fields);
@@ -245,7 +259,9 @@ impl Findings {
         match ending {
             Ending::Returned => {
                 report.agreed += 1;
-                report.pictures.append(&mut self.pictures);
+                if !self.pictures.is_empty() {
+                    report.pictures.append(&mut self.pictures);
+                }
             }
             Ending::Unfinished => report.unfinished += 1,
             Ending::Disturbed(cause) => {
@@ -256,6 +272,7 @@ impl Findings {
         }
     }
 
+    #[cold]
     fn take_divergence(&mut self) -> Divergence {
         let arguments = (parameters(&self.hook).zip(&self.arguments))
             .map(|((name, layout), &bits)| format!("{name} = {}", show_register(layout, bits)));

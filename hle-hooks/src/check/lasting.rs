@@ -81,6 +81,7 @@ struct Coprocessors {
 }
 
 impl Coprocessors {
+    #[inline(never)]
     fn new(machine: &Machine) -> Box<Self> {
         let at_entry = Snapshot::of(machine);
         Box::new(Self {
@@ -92,6 +93,17 @@ impl Coprocessors {
         })
     }
 
+    #[inline(never)]
+    fn leave_body(&mut self, machine: &Machine) {
+        self.changed_by_body |= self.at_last_step.changes(&Snapshot::of(machine));
+    }
+
+    #[inline(never)]
+    fn resume_body(&mut self, machine: &Machine) {
+        (self.at_last_step, self.has_taken_steps) = (Snapshot::of(machine), true);
+    }
+
+    #[inline(never)]
     fn at_return(&self, machine: &Machine) -> Vec<String> {
         let now = Snapshot::of(machine);
         let by_body = self.changed_by_body | self.at_last_step.changes(&now);
@@ -114,6 +126,7 @@ impl Coprocessors {
 }
 
 /// Follows one call, to tell what its body changed from what its imports did.
+#[derive(Default)]
 pub(crate) struct LastingChanges {
     fcr31_at_entry: u32,
     /// `None` once the body has changed it.
@@ -122,11 +135,13 @@ pub(crate) struct LastingChanges {
     coprocessors: Option<Box<Coprocessors>>,
 }
 
+#[inline]
 fn fcr31(machine: &Machine) -> u32 {
     machine.ee().cpu.registers.fcr31()
 }
 
 impl LastingChanges {
+    #[inline]
     pub fn new(machine: &Machine, may_use_coprocessors: bool) -> Self {
         let fcr31_at_entry = fcr31(machine);
         Self {
@@ -137,22 +152,25 @@ impl LastingChanges {
     }
 
     /// The body stops for a step in which guest code runs.
+    #[inline]
     pub fn leave_body(&mut self, machine: &Machine) {
         self.fcr31_at_last_step
             .take_if(|before| *before != fcr31(machine));
         if let Some(others) = &mut self.coprocessors {
-            others.changed_by_body |= others.at_last_step.changes(&Snapshot::of(machine));
+            others.leave_body(machine);
         }
     }
 
+    #[inline]
     pub fn resume_body(&mut self, machine: &Machine) {
         self.fcr31_at_last_step = self.fcr31_at_last_step.map(|_| fcr31(machine));
         if let Some(others) = &mut self.coprocessors {
-            (others.at_last_step, others.has_taken_steps) = (Snapshot::of(machine), true);
+            others.resume_body(machine);
         }
     }
 
     /// What the body changed and does not have its first value at the return.
+    #[inline]
     pub fn at_return(&self, machine: &Machine) -> Vec<String> {
         let mut names =
             (self.coprocessors.as_ref()).map_or_else(Vec::new, |others| others.at_return(machine));

@@ -18,7 +18,7 @@ const SHARED_STATUS: u32 = interrupt::INTC | interrupt::DMAC | interrupt::TIMER;
 /// The upper halves of the saved registers, Status, and the shared state.
 type Values = [u64; ADDRESS_MAP + 1];
 
-#[inline]
+#[inline(always)]
 fn values(machine: &Machine) -> Values {
     let cpu = &machine.ee().cpu;
     let mut values = [0; _];
@@ -36,6 +36,11 @@ fn values(machine: &Machine) -> Values {
     values
 }
 
+#[inline(always)]
+fn has_changed(before: &Values, machine: &Machine) -> bool {
+    (before.iter().zip(values(machine))).fold(0, |bits, (before, now)| bits | before ^ now) != 0
+}
+
 /// Something that the body has left changed.
 pub(crate) enum Broken {
     UpperHalf {
@@ -51,6 +56,7 @@ pub(crate) enum Broken {
 }
 
 /// Follows one call.
+#[derive(Default)]
 pub(crate) struct Promises {
     at_entry: Values,
     before_step: Values,
@@ -61,14 +67,11 @@ pub(crate) struct Promises {
 }
 
 impl Promises {
-    pub fn new(machine: &Machine) -> Self {
-        let at_entry = values(machine);
-        Self {
-            at_entry,
-            before_step: at_entry,
-            expected: at_entry,
-            was_cut_into: false,
-        }
+    /// Starts afresh, on the call that the machine is about to enter.
+    #[inline(always)]
+    pub fn begin(&mut self, machine: &Machine) {
+        self.at_entry = values(machine);
+        (self.expected, self.was_cut_into) = (self.at_entry, false);
     }
 
     /// The body stops for a step in which guest code runs.
@@ -79,6 +82,13 @@ impl Promises {
 
     #[inline]
     pub fn resume_body(&mut self, machine: &Machine) {
+        if has_changed(&self.before_step, machine) {
+            self.expect_changes(machine);
+        }
+    }
+
+    #[cold]
+    fn expect_changes(&mut self, machine: &Machine) {
         let changes = self.before_step.iter().zip(values(machine));
         for (expected, (before, after)) in self.expected.iter_mut().zip(changes) {
             *expected ^= (*expected ^ after) & (before ^ after);
@@ -87,10 +97,15 @@ impl Promises {
 
     #[inline]
     pub fn at_return(&self, machine: &Machine) -> Vec<Broken> {
-        let now = values(machine);
-        if now == self.expected {
-            return Vec::new();
+        match has_changed(&self.expected, machine) {
+            true => self.broken(machine),
+            false => Vec::new(),
         }
+    }
+
+    #[cold]
+    fn broken(&self, machine: &Machine) -> Vec<Broken> {
+        let now = values(machine);
         let shared_bits = if self.was_cut_into { SHARED_STATUS } else { 0 };
         let broken = |index: usize| {
             let (before, after) = (self.expected[index], now[index]);

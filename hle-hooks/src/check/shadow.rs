@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
+use twinstep_ee_core::{RAM_BYTES, SCRATCHPAD, SCRATCHPAD_BYTES};
 
 use super::byte_set::{ByteSet, KEPT_LINES, LINE, LineBytes, Piece};
 use crate::api::guest::SourceLine;
@@ -11,6 +11,7 @@ use crate::hardware::Access;
 
 /// Lines are counted in this many buckets, so that most accesses need no search.
 const BUCKETS: usize = 1024;
+const LINES_IN_MEMORY: usize = ((RAM_BYTES + SCRATCHPAD_BYTES) / LINE) as usize;
 /// How many of a hook's accesses are listed before they are put into a set.
 const LISTED_USES: usize = 1 << 14;
 
@@ -26,13 +27,17 @@ impl<T: Copy> Authors<T> {
         });
     }
 
-    #[inline]
+    #[inline(always)]
     fn set(&mut self, piece: Piece, author: T, is_same: impl Fn(T) -> bool) {
-        if let [(mask, only)] = &mut self.0[..]
-            && is_same(*only)
-        {
-            return *mask |= piece.mask;
+        match &mut self.0[..] {
+            [] => self.0.push((piece.mask, author)),
+            [(mask, only)] if is_same(*only) => *mask |= piece.mask,
+            _ => self.set_among_others(piece, author, is_same),
         }
+    }
+
+    #[inline(never)]
+    fn set_among_others(&mut self, piece: Piece, author: T, is_same: impl Fn(T) -> bool) {
         self.forget(piece);
         match self.0.iter_mut().find(|(_, known)| is_same(*known)) {
             Some((mask, _)) => *mask |= piece.mask,
@@ -60,6 +65,17 @@ struct Line {
     written_at: Authors<SourceLine>,
 }
 
+impl Line {
+    /// Takes the original's bytes in `piece` from `bytes`.
+    #[inline(always)]
+    fn set_original(&mut self, piece: Piece, bytes: &LineBytes) {
+        match self.differs & !piece.mask {
+            0 => self.original = *bytes,
+            _ => piece.copy(bytes, &mut self.original),
+        }
+    }
+}
+
 /// One byte of the shadow.
 #[derive(Clone, Copy)]
 pub(crate) struct ShadowedByte {
@@ -75,13 +91,14 @@ pub(crate) struct Shadow {
     /// Whether authors matter even of bytes that do not differ yet.
     pub is_detailed: bool,
     lines: Vec<Line>,
-    indices: FxHashMap<u32, usize>,
+    /// For each line of memory, the index that it had last. It is stale unless the line there has its address.
+    indices: Box<[u32]>,
+    /// How many lines differ.
+    differing_lines: usize,
     /// The indices of all lines that differ, and of some that no longer do.
     suspects: Vec<usize>,
     /// How many lines of each bucket differ.
     buckets: [u16; BUCKETS],
-    /// For each bucket, the index that its latest line had.
-    hints: [u32; BUCKETS],
     /// What the hook has said is garbage in the original.
     garbage: ByteSet,
     /// The latest of the hook's accesses, which are not yet in `relied_on`.
@@ -94,15 +111,22 @@ fn bucket(address: u32) -> usize {
     (address / LINE) as usize % BUCKETS
 }
 
+#[inline(always)]
+fn line_number(address: u32) -> usize {
+    let offset = (address.checked_sub(SCRATCHPAD)).map_or(address, |offset| RAM_BYTES + offset);
+    (offset / LINE) as usize
+}
+
 impl Shadow {
     pub fn new() -> Box<Self> {
         Box::new(Self {
             is_detailed: false,
             lines: Vec::new(),
-            indices: FxHashMap::default(),
+            // Zeroes cost nothing until they are written.
+            indices: vec![0; LINES_IN_MEMORY].into(),
+            differing_lines: 0,
             suspects: Vec::new(),
             buckets: [0; BUCKETS],
-            hints: [0; BUCKETS],
             garbage: ByteSet::default(),
             uses: Vec::with_capacity(LISTED_USES),
             relied_on: ByteSet::default(),
@@ -110,16 +134,14 @@ impl Shadow {
     }
 
     /// Empties it for another call.
+    #[inline]
     pub fn clear(&mut self) {
-        for index in self.suspects.drain(..) {
-            self.buckets[bucket(self.lines[index].address)] = 0;
+        if std::mem::take(&mut self.differing_lines) > 0 {
+            self.buckets.fill(0);
         }
+        self.suspects.clear();
         self.lines.clear();
-        self.indices.clear();
-        if self.lines.capacity() > KEPT_LINES {
-            self.lines.shrink_to(KEPT_LINES);
-            self.indices.shrink_to(KEPT_LINES);
-        }
+        self.lines.shrink_to(KEPT_LINES);
         self.garbage.clear();
         self.uses.clear();
         self.relied_on.clear();
@@ -170,47 +192,55 @@ impl Shadow {
         &mut self.relied_on
     }
 
+    #[inline(always)]
+    fn index_of(&self, address: u32) -> Option<usize> {
+        let index = *self.indices.get(line_number(address))? as usize;
+        (self.lines.get(index)?.address == address).then_some(index)
+    }
+
     /// The line at `address`, unless none of its bytes differ.
     #[inline]
     fn differing_line(&self, address: u32) -> Option<&Line> {
-        let index = (self.buckets[bucket(address)] != 0).then(|| self.indices.get(&address))??;
-        Some(&self.lines[*index])
+        let index = (self.buckets[bucket(address)] != 0).then(|| self.index_of(address))??;
+        Some(&self.lines[index])
     }
 
-    fn find_or_add(&mut self, address: u32) -> usize {
-        let index = *self.indices.entry(address).or_insert(self.lines.len());
-        if index == self.lines.len() {
-            self.lines.push(Line {
-                address,
-                differs: 0,
-                is_suspect: false,
-                hook: [0; _],
-                original: [0; _],
-                stored_by: Authors(SmallVec::new()),
-                written_at: Authors(SmallVec::new()),
-            });
-        }
-        self.hints[bucket(address)] = index as u32;
-        index
+    #[inline(always)]
+    fn add(&mut self, address: u32) -> usize {
+        self.indices[line_number(address)] = self.lines.len() as u32;
+        self.lines.push(Line {
+            address,
+            differs: 0,
+            is_suspect: false,
+            hook: [0; _],
+            original: [0; _],
+            stored_by: Authors(SmallVec::new()),
+            written_at: Authors(SmallVec::new()),
+        });
+        self.lines.len() - 1
     }
 
     /// Has `change` work on a line, and then compares the bytes of `piece`.
-    #[inline]
+    #[inline(always)]
     fn update(&mut self, piece: Piece, change: impl FnOnce(&mut Line)) {
-        let hint = self.hints[bucket(piece.line)] as usize;
-        let index = match self.lines.get(hint) {
-            Some(line) if line.address == piece.line => hint,
-            _ => self.find_or_add(piece.line),
-        };
+        let index = (self.index_of(piece.line)).unwrap_or_else(|| self.add(piece.line));
         let line = &mut self.lines[index];
-        let bucket = &mut self.buckets[bucket(piece.line)];
-        *bucket -= u16::from(line.differs != 0);
+        let did_differ = line.differs != 0;
         change(line);
         line.differs =
             line.differs & !piece.mask | piece.differing(&line.hook, &line.original).mask;
-        *bucket += u16::from(line.differs != 0);
-        if line.differs != 0 && !std::mem::replace(&mut line.is_suspect, true) {
-            self.suspects.push(index);
+        let bucket = &mut self.buckets[bucket(piece.line)];
+        match (did_differ, line.differs != 0) {
+            (false, true) => {
+                (*bucket, self.differing_lines) = (*bucket + 1, self.differing_lines + 1);
+                if !std::mem::replace(&mut line.is_suspect, true) {
+                    self.suspects.push(index);
+                }
+            }
+            (true, false) => {
+                (*bucket, self.differing_lines) = (*bucket - 1, self.differing_lines - 1)
+            }
+            _ => {}
         }
     }
 
@@ -245,7 +275,7 @@ impl Shadow {
         }
         self.update(piece, |line| {
             line.hook[first..][..bytes.len()].copy_from_slice(bytes);
-            piece.copy(current, &mut line.original);
+            line.set_original(piece, current);
             (line.written_at).set(piece, source, |known| std::ptr::eq(known, source));
         });
     }
@@ -254,26 +284,40 @@ impl Shadow {
     #[inline]
     pub fn original_stores(&mut self, piece: Piece, access: &Access) {
         if !piece.is_empty() {
-            let ([old, new], pc) = (&access.lines(), access.pc);
-            self.update(piece, |line| {
-                piece.only(!line.differs).copy(old, &mut line.hook);
-                piece.copy(new, &mut line.original);
-                line.stored_by.set(piece, pc, |known| known == pc);
-            });
+            self.keep_from_hook(piece, access);
         }
+    }
+
+    #[inline(never)]
+    fn keep_from_hook(&mut self, piece: Piece, access: &Access) {
+        let (mut room, pc) = (None, access.pc);
+        let [old, new] = access.lines(&mut room);
+        self.update(piece, |line| {
+            match line.differs {
+                0 => line.hook = *old,
+                differs => piece.only(!differs).copy(old, &mut line.hook),
+            }
+            line.set_original(piece, new);
+            line.stored_by.set(piece, pc, |known| known == pc);
+        });
     }
 
     /// From now on both sides see the machine's bytes in `piece`.
     #[inline]
     pub fn adopt(&mut self, piece: Piece) {
         let may_matter = self.is_detailed || self.buckets[bucket(piece.line)] != 0;
-        if may_matter && self.indices.contains_key(&piece.line) {
-            self.update(piece, |line| {
-                piece.copy(&line.original, &mut line.hook);
-                line.stored_by.forget(piece);
-                line.written_at.forget(piece);
-            });
+        if may_matter && self.index_of(piece.line).is_some() {
+            self.forget(piece);
         }
+    }
+
+    #[inline(never)]
+    fn forget(&mut self, piece: Piece) {
+        self.update(piece, |line| {
+            piece.copy(&line.original, &mut line.hook);
+            line.stored_by.forget(piece);
+            line.written_at.forget(piece);
+        });
     }
 
     pub fn declare_garbage(&mut self, range: Range<u32>) {
@@ -287,6 +331,12 @@ impl Shadow {
             Some(line) => piece.only(line.differs).without(self.garbage.common(piece)),
             None => piece.only(0),
         }
+    }
+
+    /// Whether both sides see the same bytes everywhere, garbage included.
+    #[inline(always)]
+    pub fn is_empty(&self) -> bool {
+        self.differing_lines == 0
     }
 
     /// For each line that differs, garbage included, from its first such byte to its last.

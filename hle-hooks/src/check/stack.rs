@@ -10,6 +10,7 @@ use crate::hardware::Hardware;
 const ROOM_OF_UNKNOWN_STACK: u32 = 64 << 10;
 
 /// How many bytes below `$sp` are stack.
+#[inline]
 pub(crate) fn room(machine: &Machine, symbols: &Symbols) -> u32 {
     let stack_pointer = machine.stack_pointer();
     let last = stack_pointer.wrapping_sub(1);

@@ -24,6 +24,7 @@ pub(crate) enum Incident {
 }
 
 /// Sorts accesses into the body's, a step's and other code's, and keeps the shadow by them.
+#[derive(Default)]
 pub(crate) struct Watch {
     entry_stack_pointer: u32,
     /// The folded address of `$sp` at entry, or zero if that is not in memory.
@@ -47,21 +48,29 @@ pub(crate) struct Watch {
 }
 
 impl Watch {
-    pub fn new(machine: &Machine, argument_size: u32, room: u32) -> Self {
-        let entry_stack_pointer = machine.stack_pointer();
-        let last = machine.fold(entry_stack_pointer.wrapping_sub(1));
-        Self {
+    /// Starts afresh, on the call that the machine is about to enter.
+    #[inline(always)]
+    pub fn begin(&mut self, machine: &Machine, stack_argument_size: u32, stack_room: u32) {
+        let Self {
             entry_stack_pointer,
-            folded_stack_pointer: last.map_or(0, |last| last + 1),
+            folded_stack_pointer,
             argument_size,
-            depth: 0,
+            depth,
             room,
-            is_away: false,
-            stored_in_frames: Vec::new(),
-            changed_by_others: ByteSet::default(),
-            live_frames: 0..0,
-            written: ByteSet::default(),
-        }
+            is_away,
+            stored_in_frames,
+            changed_by_others,
+            live_frames,
+            written,
+        } = self;
+        *entry_stack_pointer = machine.stack_pointer();
+        let last = machine.fold(entry_stack_pointer.wrapping_sub(1));
+        *folded_stack_pointer = last.map_or(0, |last| last + 1);
+        (*argument_size, *room) = (stack_argument_size, stack_room);
+        (*depth, *is_away, *live_frames) = (0, false, 0..0);
+        stored_in_frames.clear();
+        changed_by_others.clear();
+        written.clear();
     }
 
     /// The body has set `$sp`. Only arithmetic on `$sp` itself makes a frame: a value from elsewhere may be another
@@ -124,13 +133,15 @@ impl Watch {
     }
 
     /// An access by an interrupt handler, another thread, DMA or the kernel, in the middle of the body.
+    #[inline(never)]
     pub fn other(&mut self, shadow: &mut Shadow, access: &Access) -> Option<Incident> {
         let piece = access.piece;
         let differing = shadow.differing(piece);
         if !access.is_store() {
             return differing.addresses().next().map(Incident::ReadByOther);
         }
-        let [old, new] = &access.lines();
+        let mut room = None;
+        let [old, new] = access.lines(&mut room);
         let changed = piece.differing(old, new);
         self.changed_by_others.insert(changed);
         // Storing the machine's value again still changes a shadowed byte for the hook.

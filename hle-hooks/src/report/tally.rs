@@ -55,9 +55,12 @@ impl HookReport {
     /// Counts a call that both sides finished.
     #[inline]
     pub(crate) fn count_fields(&mut self, differing: &BTreeSet<String>) {
+        if differing.is_empty() {
+            return self.fields.iter_mut().for_each(|field| field.agreed += 1);
+        }
         differing.iter().for_each(|name| self.add_field(name));
         for field in &mut self.fields {
-            let differs = !differing.is_empty() && differing.contains(&field.name);
+            let differs = differing.contains(&field.name);
             field.diverged += u64::from(differs);
             field.agreed += u64::from(!differs);
         }

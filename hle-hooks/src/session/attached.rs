@@ -10,6 +10,7 @@ use twinstep_image::Symbols;
 
 use crate::bind::BoundHook;
 use crate::check::body::Body;
+use crate::check::call::CheckedCall;
 use crate::check::findings::declared_fields;
 use crate::check::registers::{RegisterUses, Use};
 use crate::report::{FieldVerdict, HookReport, MAX_DIVERGENCES};
@@ -28,7 +29,6 @@ pub enum Detail {
     Always,
 }
 
-#[derive(Clone)]
 pub(crate) struct Attached {
     pub hook: Arc<BoundHook>,
     pub scope: Rc<Scope>,
@@ -36,6 +36,10 @@ pub(crate) struct Attached {
     pub report: HookReport,
     pub body: Body,
     pub registers: RegisterUses,
+    /// The function's uses of arguments that the hook lacks. `None` until it has been called.
+    pub undeclared_arguments: Option<Vec<Use>>,
+    /// What a call that agreed has left for the next.
+    pub spare: Option<Box<CheckedCall>>,
     /// Undeclared uses of the result by callers that are not running.
     pub absent_callers: Vec<Use>,
     /// For a line of the hook and a call of the original that did not match it, whether the original gets to the
@@ -63,6 +67,8 @@ impl Attached {
             report: empty_report(&hook),
             body: Body::new(scope.imported_functions()),
             registers: RegisterUses::default(),
+            undeclared_arguments: None,
+            spare: None,
             absent_callers: Vec::new(),
             foreseen: FxHashMap::default(),
             detailed_calls: BTreeSet::new(),
@@ -83,7 +89,7 @@ impl Attached {
         detail == Detail::Always
             || self.needs_detail
             || detail == Detail::Likely && is_likely
-            || self.detailed_calls.contains(&self.report.calls)
+            || !self.detailed_calls.is_empty() && self.detailed_calls.contains(&self.report.calls)
     }
 
     /// The report so far. Later calls go into a fresh one.

@@ -1,13 +1,13 @@
 //! The beginning and the end of a checked call, and of each of its steps.
 
 use twinstep_ee_core::{Gpr, Probe};
-use twinstep_machine::Machine;
 
 use super::dispatch::{MAX_CALLS_IN_PROGRESS, TOO_MANY_CALLS};
 use super::{Elsewhere, Session};
 use crate::abi::ReturnPoint;
 use crate::check::call::{CheckedCall, Ending, Pairing, Terms, Until};
 use crate::check::stack;
+use crate::check::step::Step;
 use crate::hardware::Hardware;
 use crate::report::MAX_DIVERGENCES;
 use crate::task::Target;
@@ -59,12 +59,11 @@ impl Session {
             && (attached.captured < MAX_AGREEING_CAPTURES
                 || attached.report.divergences.len() < MAX_DIVERGENCES);
         let (machine, hook) = (self.host.machine.borrow(), &attached.hook);
-        (attached.body).begin_at(
-            hook.address(),
-            &machine,
-            &self.host.symbols,
-            &mut self.new_ways,
-        );
+        attached.undeclared_arguments.get_or_insert_with(|| {
+            let (address, symbols) = (hook.address(), &self.host.symbols);
+            (attached.body).begin_at(address, &machine, symbols, &mut self.new_ways);
+            (attached.registers).undeclared_arguments(&machine, address, &hook.hook.signature)
+        });
         let terms = Terms {
             access_budget: self.access_budget / divisor,
             is_detailed: is_recorded || attached.wants_detail(self.detail),
@@ -72,14 +71,16 @@ impl Session {
             stack_room,
             may_use_coprocessors: attached.body.may_use_coprocessors,
         };
-        let (scope, report) = (&attached.scope, &attached.report);
-        let mut call = CheckedCall::begin(&self.host, hook.clone(), scope, index, report, terms);
-        let uses = (attached.registers).undeclared_arguments(
-            &machine,
-            hook.address(),
-            &hook.hook.signature,
-        );
-        call.note_undeclared_arguments(hook.hook.symbol.name, &uses);
+        let mut call = (attached.spare.take())
+            .unwrap_or_else(|| CheckedCall::new(&self.host, hook.clone(), &attached.scope, index));
+        call.begin(&attached.report, terms);
+        if let Some(uses) = attached
+            .undeclared_arguments
+            .as_ref()
+            .filter(|uses| !uses.is_empty())
+        {
+            call.note_undeclared_arguments(hook.hook.symbol.name, uses);
+        }
         drop(machine);
         self.calls.push(call);
         self.set_probes();
@@ -103,34 +104,46 @@ impl Session {
 
     #[inline(never)]
     fn end_call(&mut self, index: usize) {
-        let (mut call, host) = (self.calls.remove(index), self.host.clone());
-        let ending = self.compare_returns(&mut call, &host.machine.borrow());
-        self.conclude(&mut call, ending);
+        let last = self.calls.len() - 1;
+        let mut call = match index == last {
+            true => self.calls.swap_remove(last),
+            false => self.calls.remove(index),
+        };
+        let ending = self.compare_returns(&mut call);
+        if self.conclude(&mut call, ending) {
+            call.clear();
+            let attached = &mut self.attached[call.report];
+            attached.spare = Some(call);
+        }
         self.set_probes();
     }
 
-    fn compare_returns(&mut self, call: &mut CheckedCall, machine: &Machine) -> Ending {
+    #[inline(always)]
+    fn compare_returns(&mut self, call: &mut CheckedCall) -> Ending {
         if call.is_in_step() {
             return Ending::Unfinished;
         }
         while call.request().is_some() {
             self.answer_alone(call);
         }
-        let attached = &mut self.attached[call.report];
-        let (result, stack_pointer) = (call.hook.hook.signature.result, machine.stack_pointer());
-        // Where Rust has made the call, what lies at the return address is not the caller's code.
-        let is_called_by_rust = self.host.supplies.borrow().is_some()
-            || (self.replacements.iter()).any(|replacement| replacement.is_resumed(machine));
-        let undeclared = match is_called_by_rust {
-            true => attached.absent_callers.clone(),
-            false => (attached.registers).undeclared_results(
-                machine,
-                machine.pc(),
-                Some(stack_pointer),
-                result,
-            ),
+        let (attached, machine) = (
+            &mut self.attached[call.report],
+            &*self.host.machine.borrow(),
+        );
+        let undeclared = || {
+            // Where Rust has made the call, what lies at the return address is not the caller's code.
+            if self.host.supplies.borrow().is_some()
+                || (self.replacements.iter()).any(|replacement| replacement.is_resumed(machine))
+            {
+                return attached.absent_callers.clone();
+            }
+            let (result, stack_pointer) = (
+                attached.hook.hook.signature.result,
+                Some(machine.stack_pointer()),
+            );
+            (attached.registers).undeclared_results(machine, machine.pc(), stack_pointer, result)
         };
-        call.compare_returns(machine, &undeclared, !attached.has_drawn)
+        call.compare_returns(machine, undeclared, !attached.has_drawn)
     }
 
     #[cold]
@@ -148,8 +161,11 @@ impl Session {
         });
     }
 
-    pub(super) fn conclude(&mut self, call: &mut CheckedCall, ending: Ending) {
-        self.elsewhere = None;
+    /// Counts a call, and says whether it has agreed.
+    pub(super) fn conclude(&mut self, call: &mut CheckedCall, ending: Ending) -> bool {
+        if self.elsewhere.is_some() {
+            self.elsewhere = None;
+        }
         let attached = &mut self.attached[call.report];
         let (agreed, diverged) = (attached.report.agreed, attached.report.diverged);
         let has_room = attached.report.divergences.len() < MAX_DIVERGENCES;
@@ -165,6 +181,21 @@ impl Session {
         }
         attached.has_drawn |= has_agreed;
         attached.is_in_doubt = has_diverged;
+        if !call.ways.is_empty() || call.recording.is_some() {
+            self.keep_what_is_new(call, [has_agreed, has_diverged], has_room);
+        }
+        has_agreed
+    }
+
+    /// Takes the ways that a concluded call has gone, and its capture. Its report `had_room` to describe it.
+    #[cold]
+    fn keep_what_is_new(
+        &mut self,
+        call: &mut CheckedCall,
+        [has_agreed, has_diverged]: [bool; 2],
+        had_room: bool,
+    ) {
+        let attached = &mut self.attached[call.report];
         for &way in &call.ways {
             if has_agreed || has_diverged {
                 attached.body.wanted.remove(&way);
@@ -175,7 +206,7 @@ impl Session {
         let is_novel = attached.captured == 0 || !call.ways.is_empty();
         let is_example = has_agreed && is_novel && attached.captured < MAX_AGREEING_CAPTURES;
         if let (Some(recording), Some(captures)) = (call.recording.take(), &mut self.captures)
-            && (is_example || has_diverged && has_room)
+            && (is_example || has_diverged && had_room)
         {
             attached.captured += usize::from(is_example);
             let (machine, touched) = (self.host.machine.borrow(), call.touched_by_hook());
@@ -190,26 +221,34 @@ impl Session {
     }
 
     /// The machine is about to enter a function, which is a step of each body that imports it.
+    #[inline(always)]
     pub(super) fn begin_import_steps(&mut self, is_stubbed: bool) {
-        let until = ReturnPoint::of_function(&self.machine());
-        let target = Target::Function(self.machine().pc());
+        let entry = self.machine().pc();
         for index in 0..self.calls.len() {
-            let call = &self.calls[index];
-            if call.is_in_body(self.context)
-                && (call.import(target)).is_some_and(|import| self.is_resident(&import.extent))
-            {
-                let site = call.last_jump;
-                if is_stubbed {
-                    self.begin_step(index, target, site, Until::StubReturn(until));
-                } else {
-                    self.set_breakpoint(until.address);
-                    self.begin_step(index, target, site, Until::Return(until));
-                }
+            if self.calls[index].is_in_body(self.context) {
+                self.begin_import_step(index, entry, is_stubbed);
             }
         }
     }
 
+    #[inline(never)]
+    fn begin_import_step(&mut self, index: usize, entry: u32, is_stubbed: bool) {
+        let (call, target) = (&self.calls[index], Target::Function(entry));
+        if !(call.import(target)).is_some_and(|import| self.is_resident(&import.extent)) {
+            return;
+        }
+        let (site, point) = (call.last_jump, ReturnPoint::of_function(&self.machine()));
+        let until = if is_stubbed {
+            Until::StubReturn(point)
+        } else {
+            self.set_breakpoint(point.address);
+            Until::Return(point)
+        };
+        self.begin_step(index, target, site, until);
+    }
+
     /// The machine is about to serve a syscall.
+    #[inline(never)]
     pub(super) fn reach_syscall(&mut self) {
         let machine = self.machine();
         let (number, position) = (machine.register(Gpr::V1) as i32, machine.ee().cpu.position);
@@ -232,26 +271,15 @@ impl Session {
     }
 
     /// Decides whether the original's step from `site` is the one that the hook is waiting at, and opens it.
+    #[inline(always)]
     fn begin_step(&mut self, index: usize, target: Target, site: u32, until: Until) {
-        let host = self.host.clone();
-        let machine = host.machine.borrow();
-        let (step, pairing) = loop {
-            let step = self.calls[index].read_step(&machine, target, site);
-            let Some(request) = self.calls[index].request() else {
-                break (step, Pairing::Alone);
-            };
-            let is_alike = request.target == target;
-            if step.answers(request) {
-                break (step, Pairing::Same);
-            } else if self.will_be_taken_later(index, target, site) {
-                break (step, Pairing::Alone);
-            } else if is_alike {
-                break (step, Pairing::Alike);
-            }
-            let mut call = self.calls.remove(index);
-            self.answer_alone(&mut call);
-            self.calls.insert(index, call);
+        let call = &self.calls[index];
+        let step = call.read_step(&self.machine(), target, site);
+        let (step, pairing) = match call.request() {
+            Some(request) if step.answers(request) => (step, Pairing::Same),
+            _ => self.pair_unlike_step(index, step),
         };
+        let machine = self.host.machine.borrow();
         let call = &mut self.calls[index];
         if let (Target::Function(entry), Some(callee)) = (target, &step.callee)
             && pairing != Pairing::Alone
@@ -263,5 +291,28 @@ impl Session {
             callee.is_sound.set(uses.is_empty());
         }
         call.begin_step(&machine, step, until, pairing);
+    }
+
+    /// Finds a place for a `step` that the hook is not waiting at, which may take answering some that it is.
+    #[cold]
+    fn pair_unlike_step(&mut self, index: usize, mut step: Box<Step>) -> (Box<Step>, Pairing) {
+        let (target, site) = (step.target, step.pc);
+        loop {
+            let Some(request) = self.calls[index].request() else {
+                return (step, Pairing::Alone);
+            };
+            let is_alike = request.target == target;
+            if step.answers(request) {
+                return (step, Pairing::Same);
+            } else if self.will_be_taken_later(index, target, site) {
+                return (step, Pairing::Alone);
+            } else if is_alike {
+                return (step, Pairing::Alike);
+            }
+            let mut call = self.calls.remove(index);
+            self.answer_alone(&mut call);
+            step = call.read_step(&self.machine(), target, site);
+            self.calls.insert(index, call);
+        }
     }
 }

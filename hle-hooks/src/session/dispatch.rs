@@ -1,6 +1,7 @@
 //! What a stop of the machine means: a return, a step, or the entry of a hooked function.
 
 use twinstep_ee_core::Event;
+use twinstep_image::OverlayId;
 
 use super::events::drain_log;
 use super::{Action, Observer, Session, SessionError};
@@ -8,7 +9,7 @@ use crate::abi;
 use crate::api::declare::MAX_PARAMETERS;
 use crate::api::sweep::Stub;
 use crate::bind::Extent;
-use crate::hardware::Hardware;
+use crate::hardware::{Hardware, PAGE};
 use crate::replace::{Replacement, return_to_caller};
 use crate::report::FailureCause;
 use crate::task::{Progress, Request, Target, run_at_once};
@@ -36,8 +37,10 @@ impl Session {
             return;
         }
         let pc = self.machine().pc();
-        let known = self.actions.get(&pc).cloned();
-        let mut rest = known.as_deref().unwrap_or_default().iter();
+        let Some(actions) = self.actions.get(&pc).cloned() else {
+            return;
+        };
+        let mut rest = actions.iter();
         let mut next = rest.find(|(function, _)| self.is_resident(function));
         self.begin_import_steps(matches!(next, Some((_, Action::Stub(_)))));
         while let Some((_, action)) = next {
@@ -52,15 +55,24 @@ impl Session {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn is_resident(&self, extent: &Extent) -> bool {
-        let machine = self.machine();
-        machine.runs_booted_program()
-            && extent.overlay.is_none_or(|overlay| {
-                self.host.follow_address_map();
-                let read_word = |address| machine.folded_word(self.host.fold(address, false).ok()?);
-                self.host.symbols.overlay(overlay).is_resident(read_word)
-            })
+        self.machine().runs_booted_program()
+            && (extent.overlay).is_none_or(|overlay| self.has_overlay(overlay))
+    }
+
+    #[inline(never)]
+    fn has_overlay(&self, overlay: OverlayId) -> bool {
+        let (machine, overlay) = (self.machine(), self.host.symbols.overlay(overlay));
+        let first_page = machine.folded_ranges(overlay.address, PAGE).next();
+        let bytes = first_page.map_or(&[][..], |page| machine.bytes(page.start, page.len()));
+        let words: &[[u8; 4]] = bytes.as_chunks().0;
+        overlay.is_resident(|address| {
+            match words.get(address.wrapping_sub(overlay.address) as usize / 4) {
+                Some(&word) => Some(u32::from_le_bytes(word)),
+                None => machine.peek_word(address),
+            }
+        })
     }
 
     #[inline]
@@ -68,6 +80,7 @@ impl Session {
         self.machine_mut().ee_mut().breakpoints.insert(address);
     }
 
+    #[inline(never)]
     fn answer_by_stub(&mut self, stub: &Stub) {
         let entry = self.machine().pc();
         let Some(result) = self.run_stub(stub) else {

@@ -13,12 +13,24 @@ use crate::view::View;
 
 impl Session {
     /// Empties the trace. Afterwards every shadow is up to date with the machine.
+    #[inline(always)]
     pub(super) fn drain_trace(&mut self, observer: &mut Observer) {
-        let mut machine = self.host.machine.borrow_mut();
-        let (context, trace) = (machine.context(), &mut machine.ee_mut().memory.trace);
-        if trace.events.is_empty() && observer.is_none() {
-            return self.context = context;
+        let machine = self.machine();
+        let (context, has_events) = (
+            machine.context(),
+            !machine.ee().memory.trace.events.is_empty(),
+        );
+        drop(machine);
+        if has_events || observer.is_some() {
+            self.take_events(observer);
         }
+        self.context = context;
+    }
+
+    #[inline(never)]
+    fn take_events(&mut self, observer: &mut Observer) {
+        let mut machine = self.host.machine.borrow_mut();
+        let trace = &mut machine.ee_mut().memory.trace;
         let mut events =
             std::mem::replace(&mut trace.events, std::mem::take(&mut self.spare_events));
         std::mem::swap(&mut trace.changes, &mut self.changes);
@@ -42,7 +54,6 @@ impl Session {
             let machine = self.host.machine.borrow();
             (self.calls.iter_mut()).for_each(|call| call.end_step_if_over(&machine, false));
         }
-        self.context = context;
         self.set_probes();
     }
 
@@ -97,22 +108,7 @@ impl Session {
                     },
                     false => Target::DeviceRead { address, size },
                 };
-                let machine = self.host.machine.borrow();
-                for call in (self.calls.iter_mut()).filter(|call| call.is_in_body(self.context)) {
-                    let is_shared = call
-                        .request()
-                        .is_some_and(|request| request.target == target);
-                    call.begin_step(
-                        &machine,
-                        Step::bare(None, target, pc, value),
-                        Until::NextStop,
-                        if is_shared {
-                            Pairing::Same
-                        } else {
-                            Pairing::Alone
-                        },
-                    );
-                }
+                self.take_device_access(target, pc, value);
             }
             Event::Calls { depth, last_jump } => {
                 for call in (self.calls.iter_mut()).filter(|call| call.context == self.context) {
@@ -148,6 +144,20 @@ impl Session {
         }
     }
 
+    #[cold]
+    fn take_device_access(&mut self, target: Target, pc: u32, value: u128) {
+        let machine = self.host.machine.borrow();
+        for call in (self.calls.iter_mut()).filter(|call| call.is_in_body(self.context)) {
+            let pairing = match call.request() {
+                Some(request) if request.target == target => Pairing::Same,
+                _ => Pairing::Alone,
+            };
+            let step = Step::bare(None, target, pc, value);
+            call.begin_step(&machine, step, Until::NextStop, pairing);
+        }
+    }
+
+    #[inline(never)]
     fn take_entry(&mut self, address: u32) {
         let (machine, symbols) = (self.host.machine.borrow(), &self.host.symbols);
         for call in self.calls.iter().filter(|call| call.is_running) {
@@ -169,6 +179,7 @@ impl Session {
         }
     }
 
+    #[cold]
     fn take_way(&mut self, way: Way) {
         let mut is_wanted = false;
         for (index, attached) in self.attached.iter().enumerate() {
@@ -215,6 +226,7 @@ pub(super) fn drain_log(view: &View, calls: &mut [Box<CheckedCall>], context: Co
 }
 
 /// A device access is traced once it is done, after any DMA that it set off. That DMA belongs to the step.
+#[cold]
 fn put_device_before_its_effects(events: &mut [Event]) {
     let is_dma = |event: &Event| {
         matches!(

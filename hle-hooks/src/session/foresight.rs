@@ -60,7 +60,10 @@ impl Session {
         }
         let mut steps = 0;
         while steps < STEPS_TO_SAME && copy.failure.is_none() {
-            match copy.run_machine(limits, &mut None).0 {
+            copy.set_switches(false);
+            let outcome = copy.machine_mut().run(limits);
+            copy.drain_trace(&mut None);
+            match outcome {
                 Outcome::Breakpoint => {}
                 Outcome::Syscall => {
                     copy.reach_syscall();

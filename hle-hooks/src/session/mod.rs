@@ -101,6 +101,7 @@ type Inspector = dyn FnMut(&Outcome, &mut Machine) -> ControlFlow<()>;
 pub struct Session {
     pub(crate) host: Rc<Host>,
     pub(crate) attached: Vec<Attached>,
+    /// For each function that is hooked, stubbed or imported.
     actions: FxHashMap<u32, Rc<[(Extent, Action)]>>,
     /// Answers every syscall, in a replay.
     pub(crate) syscall_stub: Option<Rc<Stub>>,
@@ -217,6 +218,7 @@ impl Session {
         let mut machine = self.host.machine.borrow_mut();
         for address in self.attached[index].scope.imported_functions() {
             machine.ee_mut().breakpoints.insert_for_summaries(address);
+            self.actions.entry(address).or_default();
         }
     }
 
@@ -322,34 +324,38 @@ impl Session {
         if let Some(failure) = &self.failure {
             return Err(failure.clone());
         }
-        let (outcome, is_halted) = self.run_machine(limits, observer);
+        self.set_switches(observer.is_some());
+        let outcome = self.host.machine.borrow_mut().run(limits);
+        if matches!(outcome, Outcome::Breakpoint) && self.inspector.is_none() {
+            self.drain_trace(observer);
+            self.arrive(observer);
+        } else if let Some(outcome) = self.take_stop(outcome, observer) {
+            return Ok(Some(outcome));
+        }
+        // The core looks at no limit while Rust only calls Rust.
+        let is_late = !self.replacements.is_empty()
+            && (limits.cycles).is_some_and(|cycles| self.machine().cycles() >= cycles);
+        Ok(is_late.then_some(Outcome::CycleLimit))
+    }
+
+    /// Acts on any stop, and gives it back unless it was the session's own business.
+    #[inline(never)]
+    fn take_stop(&mut self, outcome: Outcome, observer: &mut Observer) -> Option<Outcome> {
+        let is_halted = (self.inspector.as_mut()).is_some_and(|inspect| {
+            inspect(&outcome, &mut self.host.machine.borrow_mut()).is_break()
+        });
+        self.drain_trace(observer);
         match outcome {
-            outcome if is_halted => return Ok(Some(outcome)),
+            outcome if is_halted => return Some(outcome),
             Outcome::Breakpoint => self.arrive(observer),
             Outcome::Syscall => self.reach_syscall(),
             Outcome::TraceFull => {}
             outcome => {
                 self.blame_fault(&outcome);
-                return Ok(Some(outcome));
+                return Some(outcome);
             }
         }
-        // The core looks at no limit while Rust only calls Rust.
-        let is_late = limits
-            .cycles
-            .is_some_and(|cycles| self.machine().cycles() >= cycles);
-        Ok((is_late && !self.replacements.is_empty()).then_some(Outcome::CycleLimit))
-    }
-
-    /// Also says whether a debugger has ended the run.
-    #[inline(always)]
-    fn run_machine(&mut self, limits: Limits, observer: &mut Observer) -> (Outcome, bool) {
-        self.set_switches(observer.is_some());
-        let outcome = self.machine_mut().run(limits);
-        let is_halted = (self.inspector.as_mut()).is_some_and(|inspect| {
-            inspect(&outcome, &mut self.host.machine.borrow_mut()).is_break()
-        });
-        self.drain_trace(observer);
-        (outcome, is_halted)
+        None
     }
 
     /// An exception in a body is a difference, since the hook had none.

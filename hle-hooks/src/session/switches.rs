@@ -20,16 +20,16 @@ pub(super) struct Guards {
 }
 
 impl Guards {
-    #[inline]
+    #[inline(always)]
     fn apply(&mut self, memory: &mut Memory) {
-        if self.wanted != self.present {
-            for (range, _) in self.present.drain(..) {
-                memory.set_guard(range, None);
-            }
-            for (range, guard) in &self.wanted {
-                memory.set_guard(range.clone(), Some(*guard));
-            }
-            std::mem::swap(&mut self.present, &mut self.wanted);
+        // A call that begins or takes a step only adds to those of the calls around it.
+        if !self.wanted.starts_with(&self.present) {
+            memory.clear_guards();
+            self.present.clear();
+        }
+        for (range, guard) in &self.wanted[self.present.len()..] {
+            memory.add_guard(range.clone(), *guard);
+            self.present.push((range.clone(), *guard));
         }
         self.wanted.clear();
     }
@@ -43,20 +43,24 @@ impl Session {
         // A sweep must know of every device access, and a detailed call of the last store to each byte.
         let mut wants_summary = self.host.supplies.borrow().is_some();
         // A bit for each hook that is in its body, as far as there are bits. The top one is always set.
-        let mut audience = Some(1 << 63);
+        let mut audience = 1_u64 << 63;
         for call in &mut self.calls {
-            is_live |= call.is_live();
-            has_body |= call.is_in_body(call.context);
+            let (is_this_live, is_in_step) = (call.is_live(), call.is_in_step());
+            let is_running = is_this_live && !is_in_step && call.context == self.context;
+            is_live |= is_this_live;
+            has_body |= is_this_live && !is_in_step;
             wants_summary |= call.is_detailed;
             is_detailed |= call.recording.is_some();
-            call.is_running = call.is_in_body(self.context);
-            if call.is_running {
-                is_detailed |= call.is_detailed;
-                audience =
-                    (audience.filter(|_| call.report < 63)).map(|all: u64| all | 1 << call.report);
-            } else {
+            call.is_running = is_running;
+            if !is_running {
                 call.add_guards(&mut self.guards.wanted);
+                continue;
             }
+            is_detailed |= call.is_detailed;
+            audience = match call.report {
+                ..63 if audience != 0 => audience | 1 << call.report,
+                _ => 0,
+            };
         }
         self.host.is_watched.set(is_live);
         let mut machine = self.host.machine.borrow_mut();
@@ -66,7 +70,7 @@ impl Session {
             guards.apply(memory);
         }
         memory.set_summarising(has_body || wants_summary);
-        memory.set_audience(audience.unwrap_or(0));
+        memory.set_audience(audience);
         let trace = &mut memory.trace;
         (trace.accesses, trace.branches) = (is_detailed, is_detailed);
         trace.stop_after_devices = has_body;

@@ -94,6 +94,10 @@ impl Lowering<'_> {
                 self.leave_for(target);
                 self.jump_to_code();
             }
+            End::Pause(target) => {
+                self.leave_for(target);
+                x64!(self.allocator.assembler; jmp QWORD [r14 + frame!(routines.missing)]);
+            }
             End::Return(target) => {
                 self.leave_for(target);
                 x64!(self.allocator.assembler; ret);

@@ -2,7 +2,6 @@
 
 use super::assembler::{Assembler, x64};
 use super::mapping::FRAME_BELOW;
-use super::sites::Sites;
 use super::stalls::PredictionTables;
 use crate::automaton::Edge;
 use crate::ir::Slot;
@@ -20,7 +19,14 @@ const LONGEST_RUN: u64 = 1 << (INSTRUCTION_BITS - 2);
 /// Guest calls nest this deep on the host's stack before it is emptied.
 const STACK_BYTES: i32 = 512 * 8;
 /// Rounds toward zero and reads denormals as zero, with every exception masked and already flagged.
-const GUEST_MXCSR: i32 = 0x7fff;
+pub(super) const GUEST_MXCSR: u32 = 0x7fff;
+
+/// The places in [`Frame::integers`] of some registers.
+pub(super) const RAX: usize = 0;
+pub(super) const RDX: usize = 2;
+const RSP: usize = 4;
+pub(super) const RBP: usize = 5;
+pub(super) const R15: usize = 15;
 
 pub(super) const HINTS: usize = 2048;
 
@@ -131,7 +137,7 @@ impl Assembler {
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub(super) struct Routines {
-    /// Stops before the guest address in eax. It comes first.
+    /// Stops before the guest address in eax, with the state up to date and without the runtime. It comes first.
     pub missing: usize,
     /// Calls the runtime for the site in edx. It sets the zero flag if compiled code must now return.
     pub service: usize,
@@ -148,14 +154,19 @@ pub(super) struct Routines {
 impl Routines {
     /// The routines and their code, which is to be put at `start`.
     pub fn assemble(start: usize, model: &TimingModel) -> (Self, Vec<u8>) {
-        const RSP: u8 = 4;
         let mut assembler = Assembler::new();
         x64!(assembler
             ; ->missing:
             ; cmp [r14 + frame!(is_leaving)], r14b
             ; jne >back
-            ; mov edx, Sites::MISSING
-            ; call ->service
+            ; mov [r14 + frame!(integers) + 8 * RAX as i32], rax
+            ; mov [r14 + frame!(integers) + 8 * R15 as i32], r15
+            ; vzeroupper
+            ; ldmxcsr [r14 + frame!(host_mxcsr)]
+            // Each guest call returns to no valid address in turn, which keeps the host's own returns predictable.
+            ; ->stop:
+            ; mov BYTE [r14 + frame!(is_leaving)], 1
+            ; mov eax, 1
             ; back:
             ; ret
         );
@@ -179,21 +190,16 @@ impl Routines {
             ; call QWORD [r14 + frame!(handler)]
             ; mov rsp, rbx
             ; test al, al
-            ; jz >stop
+            ; jz ->stop
             ; ldmxcsr [r14 + frame!(guest_mxcsr)]
         );
         for register in 0..16 {
             x64!(assembler; vmovdqa Rx(register), [r14 + frame!(vectors) + 16 * i32::from(register)]);
-            if register != RSP {
+            if usize::from(register) != RSP {
                 x64!(assembler; mov Rq(register), [r14 + frame!(integers) + 8 * i32::from(register)]);
             }
         }
         x64!(assembler
-            ; ret
-            // Each guest call returns to no valid address in turn, which keeps the host's own returns predictable.
-            ; stop:
-            ; mov BYTE [r14 + frame!(is_leaving)], 1
-            ; mov eax, 1
             ; ret
             ; ->leave:
             ; mov rsp, [r14 + frame!(stack)]
@@ -225,7 +231,6 @@ impl Routines {
             ; lea rdx, [rsp - STACK_BYTES]
             ; mov [r14 + frame!(stack_limit)], rdx
             ; stmxcsr [r14 + frame!(host_mxcsr)]
-            ; mov DWORD [r14 + frame!(guest_mxcsr)], GUEST_MXCSR
             ; ldmxcsr [r14 + frame!(guest_mxcsr)]
             ; mov [r14 + frame!(is_leaving)], r14b
             ; call r8

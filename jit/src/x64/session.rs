@@ -1,19 +1,16 @@
 //! One stay in compiled code, and the help that it calls for.
 #![allow(unsafe_code)]
 
-use super::runtime::{Frame, Note, Routines, STATE_BIAS, cycles_to_clock, from_clock, wound_clock};
+use super::runtime::{
+    Frame, GUEST_MXCSR, Note, R15, RAX, RBP, RDX, Routines, STATE_BIAS, cycles_to_clock,
+    from_clock, wound_clock,
+};
 use super::sites::{Site, Sites, Snapshot, Source};
 use super::stalls::PredictionTables;
 use crate::automaton::COLUMN_MASK;
 use crate::{Host, Logged, Point, Stopped, TimingModel, Vector};
 use bytemuck::cast_slice_mut;
 use std::mem::take;
-
-const RAX: usize = 0;
-const RDX: usize = 2;
-const RBP: usize = 5;
-
-const R15: usize = 15;
 
 pub(super) struct Session<'a, H> {
     pub host: &'a mut H,
@@ -70,6 +67,7 @@ impl<H: Host> Session<'_, H> {
         let fields = unsafe { &mut *frame };
         if fields.routines.missing != routines.missing {
             (fields.routines, fields.prediction) = (*routines, PredictionTables::new(model));
+            fields.guest_mxcsr = GUEST_MXCSR;
         }
         fields.entries = entries;
         fields.handler = (handle::<H> as *const ()).expose_provenance();
@@ -89,9 +87,21 @@ impl<H: Host> Session<'_, H> {
                 std::mem::transmute(routines.enter);
             enter(state, memory, clock, address, code);
         }
-        stay.stopped
-            .expect("compiled code leaves only when told to")
+        if let Some(stopped) = stay.stopped {
+            return stopped;
+        }
+        // SAFETY: as before, now that the code has left.
+        let fields = unsafe { &mut *frame };
+        stay.settle(fields, 0);
+        Stopped::Before(fields.integers[RAX] as u32)
     }
+}
+
+#[cold]
+fn forget_hints(frame: &mut Frame) {
+    // No state has this row.
+    frame.no_edge.from = u32::MAX;
+    (frame.hints).fill((&raw const frame.no_edge).expose_provenance());
 }
 
 /// Returns whether compiled code goes on.
@@ -108,10 +118,6 @@ impl<H: Host> Stay<'_, H> {
         let host = &mut *self.session.host;
         let address = frame.integers[RAX] as u32;
         match *site {
-            Site::Missing => {
-                self.settle(frame, 0);
-                return Some(Stopped::Before(address));
-            }
             Site::LogFull => {
                 self.pass_on_notes(frame);
                 self.empty_log(frame);
@@ -196,12 +202,12 @@ impl<H: Host> Stay<'_, H> {
         })
     }
 
-    #[inline]
+    #[inline(always)]
     fn empty_log(&mut self, frame: &mut Frame) {
         let Session { host, log, .. } = &mut self.session;
-        let written = (frame.next_logged - log.as_ptr().addr()) / size_of::<Logged>();
-        if written > 0 {
-            host.take_log(&mut log[..written]);
+        let bytes = frame.next_logged - log.as_ptr().addr();
+        if bytes > 0 {
+            host.take_log(&mut log[..bytes / size_of::<Logged>()]);
             frame.next_logged = log.as_mut_ptr().expose_provenance();
         }
     }
@@ -211,7 +217,7 @@ impl<H: Host> Stay<'_, H> {
         host.advance(from_clock(clock - std::mem::replace(settled_clock, clock)));
     }
 
-    #[inline]
+    #[inline(always)]
     fn pass_on_notes(&mut self, frame: &mut Frame) {
         let Session { host, notes, .. } = &mut self.session;
         if frame.column_mask != 0
@@ -220,20 +226,30 @@ impl<H: Host> Stay<'_, H> {
             automaton.row = frame.row | frame.row_left;
         }
         let start = notes.as_mut_ptr().expose_provenance();
-        let written = (std::mem::replace(&mut frame.next_note, start) - start) / size_of::<Note>();
-        if written > 0 && host.room_for_notes().is_some() {
-            let is_timed = host.times_notes();
-            for note in &notes[..written] {
-                if is_timed {
-                    Self::advance_to(host, &mut self.settled_clock, note.clock);
-                }
+        let bytes = std::mem::replace(&mut frame.next_note, start) - start;
+        if bytes == 0 {
+            return;
+        }
+        let notes = &notes[..bytes / size_of::<Note>()];
+        if host.times_notes() {
+            Self::pass_on_timed(host, &mut self.settled_clock, notes);
+        } else {
+            host.take_untimed_notes(notes.iter().map(|note| (Point(note.point), note.values)));
+        }
+    }
+
+    #[inline(never)]
+    fn pass_on_timed(host: &mut H, settled_clock: &mut i64, notes: &[Note]) {
+        if host.room_for_notes().is_some() {
+            for note in notes {
+                Self::advance_to(host, settled_clock, note.clock);
                 host.note(Point(note.point), note.values);
             }
         }
     }
 
     /// Tells the host of the notes, the accesses and the time that it has not heard of.
-    #[inline]
+    #[inline(always)]
     fn settle(&mut self, frame: &mut Frame, unclocked: i64) {
         self.pass_on_notes(frame);
         let clock = frame.integers[R15] as i64 + unclocked;
@@ -242,6 +258,7 @@ impl<H: Host> Stay<'_, H> {
     }
 
     /// Takes the deadline, the room for notes and the automaton from the host afresh.
+    #[inline(always)]
     fn rewind(&mut self, frame: &mut Frame, unclocked: i64) {
         let Session { host, notes, .. } = &mut self.session;
         self.settled_clock = wound_clock(host.deadline().saturating_sub(host.now()));
@@ -253,28 +270,24 @@ impl<H: Host> Stay<'_, H> {
             .clamp(1, notes.len());
         frame.next_note = notes.as_mut_ptr().expose_provenance();
         frame.notes_end = frame.next_note + room * size_of::<Note>();
-        let old_edges = frame.edges;
+        let (old_edges, mut has_forgotten) = (frame.edges, false);
         (frame.edges, frame.column_mask, frame.row) = match host.automaton() {
             Some(automaton) => {
                 let edges = automaton.edges().as_mut_ptr().expose_provenance();
+                has_forgotten = take(&mut automaton.has_forgotten);
                 (edges, COLUMN_MASK, automaton.row)
             }
             None => ((&raw const frame.no_edge).expose_provenance(), 0, 0),
         };
         frame.row_left = 0;
-        let has_forgotten =
-            (host.automaton()).is_some_and(|automaton| take(&mut automaton.has_forgotten));
         if take(&mut self.session.has_new_sites) | has_forgotten || frame.edges != old_edges {
-            // No state has this row.
-            frame.no_edge.from = u32::MAX;
-            frame
-                .hints
-                .fill((&raw const frame.no_edge).expose_provenance());
+            forget_hints(frame);
         }
         self.point_at_state(frame);
     }
 
     /// The host has had the state to itself, so the pointers to it are made anew.
+    #[inline(always)]
     fn point_at_state(&mut self, frame: &mut Frame) {
         frame.cache_sets = self
             .session

@@ -36,8 +36,6 @@ pub(super) struct Snapshot {
 
 #[derive(Clone)]
 pub(super) enum Site {
-    /// There is no code for the address in eax.
-    Missing,
     /// The log of accesses is full.
     LogFull,
     Exit(Snapshot),
@@ -65,14 +63,12 @@ pub(super) struct Sites {
 }
 
 impl Sites {
-    /// The index of [`Site::Missing`].
-    pub const MISSING: i32 = 0;
-    /// That of [`Site::LogFull`].
-    pub const LOG_FULL: i32 = 1;
+    /// The index of [`Site::LogFull`].
+    pub const LOG_FULL: i32 = 0;
 
     pub fn new() -> Self {
         Self {
-            list: vec![Site::Missing, Site::LogFull],
+            list: vec![Site::LogFull],
             write_backs: Vec::new(),
             hints: 0,
         }

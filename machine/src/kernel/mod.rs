@@ -88,6 +88,7 @@ impl Kernel {
         }
     }
 
+    #[inline]
     pub fn context(&self) -> Context {
         match self.threads.current {
             _ if !self.interruptions.is_empty() => Context::Interrupt,

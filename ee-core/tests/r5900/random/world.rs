@@ -274,10 +274,14 @@ impl<'a> World<'a> {
     fn toggle_guard(&mut self) {
         let places = [DATA + DATA_BYTES / 2, SCRATCHPAD + DATA_BYTES / 2, STACK];
         let start = self.rng.choice(places).unwrap() - self.rng.u32(..128);
-        let guard = self
+        match self
             .rng
-            .choice([None, Some(Guard::Stores), Some(Guard::Accesses)]);
-        (self.ee.memory).set_guard(start..start + self.rng.u32(..256), guard.unwrap());
+            .choice([None, Some(Guard::Stores), Some(Guard::Accesses)])
+            .unwrap()
+        {
+            Some(guard) => (self.ee.memory).add_guard(start..start + self.rng.u32(..256), guard),
+            None => self.ee.memory.clear_guards(),
+        }
     }
 
     fn add_breakpoint_for_summaries(&mut self) {

@@ -20,6 +20,7 @@ use super::registers::Use;
 use super::step::Step;
 use super::watch::{Incident, Watch};
 use crate::abi::{self, ReturnPoint, SavedRegisters, Slot};
+use crate::api::declare::MAX_PARAMETERS;
 use crate::bind::BoundHook;
 use crate::capture::Recording;
 use crate::hardware::{Access, Hardware};
@@ -104,6 +105,9 @@ pub(crate) struct CheckedCall {
     pub ways: FxHashSet<Way>,
     pub recording: Option<Box<Recording>>,
     host: Rc<Host>,
+    /// Where the arguments are.
+    slots: Vec<Slot>,
+    stack_argument_size: u32,
     task: Task,
     access_budget: u64,
     state: HookState,
@@ -121,64 +125,95 @@ pub(crate) struct CheckedCall {
 }
 
 impl CheckedCall {
-    /// Starts on the call that the machine is about to enter, and runs the hook to its first step.
-    pub fn begin(
+    /// Makes one for calls of the hook with the report at `index`. It is yet to [begin](Self::begin).
+    #[inline(never)]
+    pub fn new(
         host: &Rc<Host>,
         hook: Arc<BoundHook>,
         scope: &Rc<Scope>,
         index: usize,
-        report: &HookReport,
-        terms: Terms,
     ) -> Box<Self> {
-        let machine = host.machine.borrow();
-        let parameters = &hook.hook.signature.parameters;
-        let arguments = abi::arguments(&machine, parameters);
-        let view = View::new(host, scope, None);
-        view.shadow().is_detailed = terms.is_detailed;
-        let until = ReturnPoint::of_function(&machine);
-        let findings = Findings::new(
-            hook.clone(),
-            view.clone(),
-            arguments.clone(),
-            until.call_site(),
-            report,
+        let (view, parameters) = (
+            View::new(host, scope, None),
+            &hook.hook.signature.parameters,
         );
-        let body = hook.hook.body.clone();
-        let mut call = Box::new(Self {
+        Box::new(Self {
             report: index,
-            context: machine.context(),
-            until,
-            last_jump: machine.pc(),
-            resumed_at: machine.cycles(),
+            context: Context::Idle,
+            until: ReturnPoint::default(),
+            last_jump: 0,
+            resumed_at: 0,
             needs_detail: false,
             has_spun: false,
-            is_detailed: terms.is_detailed,
+            is_detailed: false,
             is_running: false,
             ways: FxHashSet::default(),
-            recording: terms
-                .is_recorded
-                .then(|| Recording::new(&machine, terms.stack_room)),
+            recording: None,
             host: host.clone(),
-            task: Task::new(view, move |guest| body(guest, &arguments)),
-            access_budget: terms.access_budget,
+            slots: Slot::of_parameters(parameters).collect(),
+            stack_argument_size: abi::stack_argument_size(parameters),
+            findings: Findings::new(hook.clone(), view.clone()),
+            task: Task::new(view),
+            access_budget: 0,
             state: HookState::InStep,
             open: None,
             kept: Vec::new(),
             steps_only_in_hook: 0,
-            watch: Watch::new(
-                &machine,
-                abi::stack_argument_size(parameters),
-                terms.stack_room,
-            ),
-            saved: SavedRegisters::of(&machine),
-            promises: Promises::new(&machine),
-            stale_results: Slot::RESULTS.map(|slot| slot.get(&machine)),
-            lasting: LastingChanges::new(&machine, terms.may_use_coprocessors),
-            findings,
+            watch: Watch::default(),
+            saved: SavedRegisters::default(),
+            promises: Promises::default(),
+            stale_results: [0; 2],
+            lasting: LastingChanges::default(),
             hook,
-        });
-        call.run_hook(None);
-        call
+        })
+    }
+
+    /// Starts on the call that the machine is about to enter, and runs the hook to its first step.
+    ///
+    /// It is new, or has been [cleared](Self::clear) after a call that agreed.
+    #[inline(always)]
+    pub fn begin(&mut self, report: &HookReport, terms: Terms) {
+        let machine = self.host.machine.borrow();
+        (self.context, self.until) = (machine.context(), ReturnPoint::of_function(&machine));
+        (self.last_jump, self.resumed_at) = (machine.pc(), machine.cycles());
+        (self.is_detailed, self.access_budget) = (terms.is_detailed, terms.access_budget);
+        if terms.is_recorded {
+            self.recording = Some(Recording::new(&machine, terms.stack_room));
+        }
+        self.task.view.shadow().is_detailed = terms.is_detailed;
+        (self.watch).begin(&machine, self.stack_argument_size, terms.stack_room);
+        self.saved = SavedRegisters::of(&machine);
+        self.promises.begin(&machine);
+        self.stale_results = [0, 1].map(|index| Slot::RESULTS[index].get(&machine));
+        self.lasting = LastingChanges::new(&machine, terms.may_use_coprocessors);
+        let (mut arguments, count) = ([0; MAX_PARAMETERS], self.slots.len());
+        for (argument, slot) in arguments.iter_mut().zip(&self.slots) {
+            *argument = slot.get(&machine);
+        }
+        let start = (machine.cycles(), self.until.call_site());
+        (self.findings).begin(
+            arguments[..count].iter().copied(),
+            start,
+            terms.is_detailed,
+            report,
+        );
+        drop(machine);
+        (self.task).start(move |guest| guest.world.view.scope.run_hook(guest, &arguments[..count]));
+        self.run_hook(None);
+    }
+
+    /// Forgets a call that has agreed. Making another would cost more than all the checking of a small function.
+    #[inline(always)]
+    pub fn clear(&mut self) {
+        debug_assert!(
+            self.open.is_none()
+                && self.kept.is_empty()
+                && self.steps_only_in_hook == 0
+                && !self.has_spun
+        );
+        (self.needs_detail, self.is_running, self.state) = (false, false, HookState::InStep);
+        self.ways.clear();
+        self.task.view.clear();
     }
 
     /// Whether the two sides are still being compared.
@@ -206,15 +241,27 @@ impl CheckedCall {
         if !self.is_compared() {
             return;
         }
-        let mut shadow = self.task.view.shadow();
-        guards.extend(shadow.differing_spans().map(|span| (span, Guard::Accesses)));
+        if !self.task.view.shadow().is_empty() {
+            self.guard_shadow(guards);
+        }
         if let Some(open) = &self.open {
-            guards.push((self.watch.live_frames.clone(), Guard::Accesses));
-            let private = open.step.private_memory();
-            guards.extend(private.map(|range| (range, Guard::Stores)));
+            let frames = &self.watch.live_frames;
+            guards.push((frames.clone(), Guard::Accesses));
+            for range in open.step.private_memory() {
+                if range.start < frames.start || range.end > frames.end {
+                    guards.push((range, Guard::Stores));
+                }
+            }
         }
     }
 
+    #[inline(never)]
+    fn guard_shadow(&self, guards: &mut Vec<(Range<u32>, Guard)>) {
+        let mut shadow = self.task.view.shadow();
+        guards.extend(shadow.differing_spans().map(|span| (span, Guard::Accesses)));
+    }
+
+    #[cold]
     fn stop(&mut self, ending: Ending) {
         self.state = HookState::Stopped(ending);
         if self.recording.is_none() {
@@ -222,6 +269,7 @@ impl CheckedCall {
         }
     }
 
+    #[cold]
     fn fail(&mut self, failure: HookFailure) {
         self.has_spun = failure.cause == FailureCause::Spun;
         if let FailureCause::BeyondCapture(_) = failure.cause {
@@ -233,6 +281,7 @@ impl CheckedCall {
     }
 
     /// Notes registers that `function` takes an argument in, and its declaration lacks.
+    #[cold]
     pub fn note_undeclared_arguments(&mut self, function: &str, uses: &[Use]) {
         if !self.is_compared() {
             return;

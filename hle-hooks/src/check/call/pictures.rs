@@ -7,6 +7,7 @@ use crate::view::View;
 
 impl CheckedCall {
     /// Draws the call's pictures, if the hook has any. Code that cannot draw what both sides agree on has failed.
+    #[cold]
     pub(super) fn draw(&mut self) {
         let original = self.draw_side(false);
         let hook = match self.findings.has_differences() {

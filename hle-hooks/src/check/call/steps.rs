@@ -45,15 +45,19 @@ impl CheckedCall {
                 Progress::Failed(failure) => return self.fail(*failure),
                 Progress::LogFull => unreachable!("a shadowed hook keeps no log"),
             };
-            match self
-                .kept
-                .iter()
-                .position(|(step, _)| step.answers(&request))
+            match (!self.kept.is_empty())
+                .then(|| self.find_kept(&request))
+                .flatten()
             {
                 Some(index) => reply = self.answer_from_kept(index, request),
                 None => return self.state = HookState::Ahead(request),
             }
         }
+    }
+
+    #[cold]
+    fn find_kept(&self, request: &Request) -> Option<usize> {
+        self.kept.iter().position(|(step, _)| step.answers(request))
     }
 
     /// Answers the step that the hook is waiting at, which the original will not take. If it has taken none like it
@@ -152,7 +156,7 @@ impl CheckedCall {
     }
 
     /// The import that `target` is, as the hook declares it now or else at first.
-    #[inline]
+    #[inline(always)]
     pub fn import(&self, target: Target) -> Option<&Rc<Callee>> {
         let requested = self.request().filter(|request| request.target == target);
         (requested.and_then(|request| request.callee.as_ref()))

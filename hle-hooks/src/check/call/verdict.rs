@@ -19,51 +19,38 @@ impl CheckedCall {
         self.open.is_some()
     }
 
-    /// The original has returned, and the hook waits at no step. Callers make `undeclared` uses of the result
-    /// registers. A call that agrees is drawn only if it `wants_pictures`.
+    /// The original has returned, and the hook waits at no step. `undeclared` gives the uses that callers make of the
+    /// result registers. A call that agrees is drawn only if it `wants_pictures`.
+    #[inline(always)]
     pub fn compare_returns(
         &mut self,
         machine: &Machine,
-        undeclared: &[Use],
+        undeclared: impl FnOnce() -> Vec<Use>,
         wants_pictures: bool,
     ) -> Ending {
         let HookState::Returned(result) = self.state else {
             return Ending::Unfinished;
         };
-        for (step, _) in self.kept.drain(..) {
-            self.findings.note_only_in_original(&step);
+        if !self.kept.is_empty() {
+            self.note_kept();
         }
-        self.compare_results(machine, result);
-        for found in undeclared {
-            // A compiler that knows a callee may keep a value of its own in a register that the callee leaves alone.
-            let index = usize::from(found.is_float());
-            if Slot::RESULTS[index].get(machine) != self.stale_results[index] {
-                self.findings.fields.insert(RESULT.to_owned());
-                self.findings.note(|findings| Difference::UndeclaredResult {
-                    register: found.name(),
-                    read_by: findings.place(found.pc),
-                });
-            }
+        let kind = self.hook.hook.signature.result;
+        if Slot::of_result(kind).get(machine) != result {
+            self.compare_results(machine, result);
         }
-        let shadow = self.task.view.shadow();
-        let (differing, overflow) = (shadow.all_differing(), self.watch.overflow());
-        if (differing.iter()).any(|piece| !piece.within(&overflow).is_empty()) {
-            self.findings.note(|_| Difference::StackOverflow {
-                end: overflow.end,
-                bytes: overflow.len() as u32,
-            });
+        let is_new_and_undeclared = |index: usize| {
+            let slot = Slot::RESULTS[index];
+            slot.get(machine) != self.stale_results[index]
+                && (matches!(kind, ResultKind::Nothing) || slot != Slot::of_result(kind))
+        };
+        if is_new_and_undeclared(0) || is_new_and_undeclared(1) {
+            self.note_undeclared_results(machine, &undeclared());
         }
-        (self.findings).note_memory(&shadow, &differing, Difference::Memory);
-        drop(shadow);
-        let saved = SavedRegisters::of(machine);
-        if saved != self.saved {
-            for (register, before, after) in self.saved.changes(&saved) {
-                self.findings.note(|_| Difference::Abi {
-                    register,
-                    before,
-                    after,
-                });
-            }
+        if !self.task.view.shadow().is_empty() {
+            self.compare_memory();
+        }
+        if !self.saved.are_kept(machine) {
+            self.note_unsaved(machine);
         }
         for broken in self.promises.at_return(machine) {
             self.findings.note(|_| difference(broken));
@@ -79,6 +66,53 @@ impl CheckedCall {
         Ending::Returned
     }
 
+    #[cold]
+    fn note_kept(&mut self) {
+        for (step, _) in self.kept.drain(..) {
+            self.findings.note_only_in_original(&step);
+        }
+    }
+
+    #[inline(never)]
+    fn note_undeclared_results(&mut self, machine: &Machine, undeclared: &[Use]) {
+        for found in undeclared {
+            // A compiler that knows a callee may keep a value of its own in a register that the callee leaves alone.
+            let index = usize::from(found.is_float());
+            if Slot::RESULTS[index].get(machine) != self.stale_results[index] {
+                self.findings.fields.insert(RESULT.to_owned());
+                self.findings.note(|findings| Difference::UndeclaredResult {
+                    register: found.name(),
+                    read_by: findings.place(found.pc),
+                });
+            }
+        }
+    }
+
+    #[inline(never)]
+    fn compare_memory(&mut self) {
+        let shadow = self.task.view.shadow();
+        let (differing, overflow) = (shadow.all_differing(), self.watch.overflow());
+        if (differing.iter()).any(|piece| !piece.within(&overflow).is_empty()) {
+            self.findings.note(|_| Difference::StackOverflow {
+                end: overflow.end,
+                bytes: overflow.len() as u32,
+            });
+        }
+        (self.findings).note_memory(&shadow, &differing, Difference::Memory);
+    }
+
+    #[cold]
+    fn note_unsaved(&mut self, machine: &Machine) {
+        for (register, before, after) in self.saved.changes(&SavedRegisters::of(machine)) {
+            self.findings.note(|_| Difference::Abi {
+                register,
+                before,
+                after,
+            });
+        }
+    }
+
+    #[inline(never)]
     fn compare_results(&mut self, machine: &Machine, hook: u64) {
         let kind = self.hook.hook.signature.result;
         let original = Slot::of_result(kind).get(machine);
@@ -122,9 +156,7 @@ impl CheckedCall {
     /// Counts the call in `report`, for good.
     pub fn conclude(&mut self, ending: Ending, report: &mut HookReport) {
         if !self.kept.is_empty() || self.open.is_some() {
-            let mut findings = self.findings.clone();
-            self.note_unmatched(&mut findings);
-            self.findings = findings;
+            self.findings = self.with_unmatched();
         }
         let ending = self.ending(ending);
         self.findings.conclude(ending, report);
@@ -132,8 +164,7 @@ impl CheckedCall {
 
     /// Counts a call that is still running, and may go on. `hang` says why it never will, and where it is stuck.
     pub fn count_so_far(&self, report: &mut HookReport, hang: Option<(&str, u32)>) {
-        let mut findings = self.findings.clone();
-        self.note_unmatched(&mut findings);
+        let mut findings = self.with_unmatched();
         if let Some((cause, pc)) = hang {
             findings.note(|findings| failure(findings, cause, pc));
         }
@@ -148,13 +179,16 @@ impl CheckedCall {
     }
 
     /// Whatever the hook would have done next, it did not take these steps when the original did.
-    fn note_unmatched(&self, findings: &mut Findings) {
+    #[cold]
+    fn with_unmatched(&self) -> Findings {
+        let mut findings = self.findings.clone();
         let unshared =
             (self.open.iter()).filter(|open| open.request.is_none() && self.is_compared());
         for step in (self.kept.iter().map(|(step, _)| step)).chain(unshared.map(|open| &open.step))
         {
             findings.note_only_in_original(step);
         }
+        findings
     }
 }
 
