@@ -45,6 +45,10 @@ pub enum Stall {
     },
     /// [`crate::BusyUnit::wait`], by an instruction that may start `early` cycles before the unit is done.
     Wait { unit: u32, results: u32, early: u32 },
+    /// The same, where its results are known to be pending.
+    Finish { unit: u32, early: u32 },
+    /// The same, where it is also known how many cycles the wait takes.
+    FinishAfter { unit: u32, cycles: u32 },
     /// [`crate::BusyUnit::occupy`], for `cycles` from now.
     Occupy {
         unit: u32,
@@ -122,6 +126,8 @@ pub(crate) struct Test {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Datum {
     Int(Width, Signedness),
+    /// The first of a vector. A load clears the others.
+    Lane,
     Vector,
 }
 
@@ -129,6 +135,7 @@ impl Datum {
     pub fn bytes(self) -> u32 {
         match self {
             Self::Int(width, _) => width.bytes(),
+            Self::Lane => 4,
             Self::Vector => 16,
         }
     }
@@ -200,6 +207,11 @@ pub(crate) enum Inst {
     Count(Counter),
     ExitIf(Test, Point),
     ExitIfDue(Point),
+    ExitIfPending {
+        unit: u32,
+        results: u32,
+        point: Point,
+    },
     Carry(Value),
     Carried,
     Note(Option<std::num::NonZeroU32>, [Value; 2], Point),
@@ -256,6 +268,7 @@ impl Inst {
             | Self::PairedFloat(..)
             | Self::ExitIf(..)
             | Self::ExitIfDue(_)
+            | Self::ExitIfPending { .. }
             | Self::Note(..) => Effect::MayExit,
             Self::Perform(_) | Self::Call { .. } | Self::Entry(_) => Effect::Barrier,
         }
@@ -299,6 +312,7 @@ impl Inst {
             | Self::Get(_)
             | Self::Advance(_)
             | Self::ExitIfDue(_)
+            | Self::ExitIfPending { .. }
             | Self::Clock(_)
             | Self::Carried
             | Self::Perform(_)

@@ -36,7 +36,7 @@ impl Window {
 /// Zeroed memory with mirrors. At first no line has a permit, and the caches are empty.
 pub struct GuestMemory {
     bytes: MmapMut,
-    windows: &'static [Window],
+    pub(crate) windows: &'static [Window],
     pub(crate) model: TimingModel,
     /// Those of the instruction cache, then those of the data cache.
     pub(crate) sets: Box<[CacheSet]>,
@@ -158,12 +158,13 @@ impl GuestMemory {
 
     /// Takes away every permit.
     pub fn revoke_all(&mut self) {
-        const LINES: usize = (PAGE_BYTES / LINE_BYTES) as usize;
+        const LINES: u32 = PAGE_BYTES / LINE_BYTES;
         let Some(space) = &mut self.space else { return };
-        let permits = space.permits();
+        let mut permits = space.permits();
         for page in self.permitted_pages.drain() {
-            permits.granted[page as usize * LINES..][..LINES].fill([0; 2]);
-            permits.allowances[page as usize * LINES..][..LINES].fill(0);
+            for line in page * LINES..(page + 1) * LINES {
+                permits.allow(line, [Allowance::Ask; 2]);
+            }
         }
     }
 }

@@ -4,6 +4,7 @@ use crate::ir::{
     Access, Block, BlockId, Counter, Datum, Effect, Elapsed, End, Inst, PerBlock, Point, Region,
     Slot, Stall, Test, Value,
 };
+use crate::passes::waits;
 use crate::{
     Array, Condition, FloatOp, IntOp, IntSlot, Logging, MemoryOps, Ops, Signedness, Vector,
     VectorOp, VectorSlot, Width,
@@ -17,6 +18,7 @@ pub struct Unrecordable;
 /// Builds a [`Region`], a block at a time. Whatever ends a block must be followed by [`Recorder::switch_to`].
 pub struct Recorder {
     blocks: PerBlock<Block>,
+    guess_points: PerBlock<Option<Point>>,
     current: BlockId,
     insts: RefCell<Vec<Inst>>,
     address: u32,
@@ -31,6 +33,7 @@ impl Recorder {
     pub fn new() -> Self {
         Self {
             blocks: PerBlock(vec![Block::default()]),
+            guess_points: PerBlock(vec![None]),
             current: BlockId::ENTRY,
             insts: RefCell::default(),
             address: 0,
@@ -48,21 +51,30 @@ impl Recorder {
 
     /// The region, once every block has its end.
     pub fn finish(self) -> Region {
-        Region {
+        let mut region = Region {
             blocks: self.blocks,
             may_pair_turns: false,
-        }
+        };
+        waits::run(&mut region, &self.guess_points);
+        region
     }
 
     /// A block to record later.
     pub fn new_block(&mut self) -> BlockId {
         self.blocks.0.push(Block::default());
+        self.guess_points.0.push(None);
         BlockId(self.blocks.0.len() as u32 - 1)
     }
 
     /// Goes on with `block`. Earlier values can no longer be used.
     pub fn switch_to(&mut self, block: BlockId) {
         self.current = block;
+    }
+
+    /// Lets a loop that starts with this block guess that no [`crate::BusyUnit`] is at work. Where one is, compiled code
+    /// stops at `point`, before the block.
+    pub fn allow_guess(&mut self, point: Point) {
+        self.guess_points[self.current] = Some(point);
     }
 
     /// Starts the guest instruction at `address`. If it cannot be completed, compiled code stops at `restart`.
@@ -352,6 +364,15 @@ impl MemoryOps for Recorder {
 
     fn prefetch(&mut self, address: Value) {
         self.push(Inst::Prefetch(address));
+    }
+
+    fn load_lane(&mut self, address: Value) -> Result<Value, Unrecordable> {
+        Ok(self.push(Inst::Load(self.access(Datum::Lane, address))))
+    }
+
+    fn store_lane(&mut self, address: Value, value: Value) -> Result<(), Unrecordable> {
+        self.push(Inst::Store(self.access(Datum::Lane, address), value));
+        Ok(())
     }
 
     fn load_vector(&mut self, address: Value) -> Result<Value, Unrecordable> {

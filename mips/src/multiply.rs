@@ -73,9 +73,13 @@ pub fn quotient_and_remainder<O: Ops>(
 /// MULT and its kin. The R5900 also copies LO to `rd`.
 #[inline(always)]
 pub fn multiply<C: Core>(core: &mut C, pipeline: Pipeline, signedness: Signedness, word: Word) {
-    let product = product(core, signedness, core.gpr(word.rs()), core.gpr(word.rt()));
-    pipeline.set_accumulator(core, product);
-    core.set_gpr(word.rd(), core.get(pipeline.lo()));
+    let (a, b) = (core.gpr(word.rs()), core.gpr(word.rt()));
+    // Most programs want only the low word, which comes sooner by itself.
+    let low = core.int_op(IntOp::Mul32, a, b);
+    let high = core.shift_right_signed(product(core, signedness, a, b), core.int(32));
+    core.set(pipeline.hi(), high);
+    core.set(pipeline.lo(), low);
+    core.set_gpr(word.rd(), low);
 }
 
 /// MADD and its kin.

@@ -26,8 +26,6 @@ pub(super) struct Fetched {
 #[derive(Clone, Copy, Default)]
 pub(super) struct Path {
     pub pipeline: Pipeline,
-    /// For each divider, the results that cannot be pending.
-    settled: [u32; 4],
     /// The last entry of the ledger that has not been counted.
     uncounted: Option<Counter>,
     fetched_line: Option<u32>,
@@ -118,11 +116,8 @@ impl Emitter<'_> {
     fn use_dividers(&mut self, fetched: &Fetched) {
         fetched.demand.for_each_divider_step(|step| {
             let (unit, results) = (step.divider.offset(), step.results);
-            let settled = &mut self.path.settled[step.divider as usize];
             match step.action {
-                DividerAction::Wait { .. } if results & !*settled == 0 => {}
                 DividerAction::Wait { early } => {
-                    *settled |= results;
                     self.stall(
                         fetched,
                         step.divider.cause(),
@@ -134,7 +129,6 @@ impl Emitter<'_> {
                     );
                 }
                 DividerAction::Occupy { cycles } => {
-                    *settled = !results;
                     self.recorder.stall(
                         Stall::Occupy {
                             unit,

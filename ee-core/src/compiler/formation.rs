@@ -68,6 +68,10 @@ pub(super) fn form(ee: &mut Ee, profile: &Profile, emitter: &mut Emitter, notes_
     while let Some((place, block)) = formation.waiting.pop_front() {
         formation.resume(block, Path::default());
         formation.returns = place.returns;
+        if !profile.is_unusual_at(place.pc) {
+            let point = formation.emitter.point(Purpose::WrongGuess, place.pc, None);
+            formation.emitter.recorder.allow_guess(point);
+        }
         formation.block(place.pc);
     }
     formation.resume(BlockId::ENTRY, Path::default());
@@ -78,7 +82,7 @@ pub(super) fn form(ee: &mut Ee, profile: &Profile, emitter: &mut Emitter, notes_
         }]
             .1
             > 1
-        && !profile.is_wide_at(start)
+        && !profile.is_unusual_at(start)
     {
         formation.expect_words(start);
     }
@@ -110,7 +114,7 @@ impl Formation<'_, '_> {
     /// Has a loop at the region's start test once that its registers hold 32-bit numbers, if they do now. That saves
     /// it extending signs in every round.
     fn expect_words(&mut self, start: u32) {
-        let point = self.emitter.point(Purpose::WideRegister, start, None);
+        let point = self.emitter.point(Purpose::WrongGuess, start, None);
         let recorder = &mut self.emitter.recorder;
         recorder.begin_instruction(start, point, None);
         let read = (1..32).filter(|number| self.read_registers >> number & 1 != 0);

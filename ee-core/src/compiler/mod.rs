@@ -362,8 +362,8 @@ impl Compiler {
                 self.profile.record_once(transfer);
                 self.catalogue.complain(point, &mut self.cache);
             }
-            (Purpose::WideRegister, _) => {
-                self.profile.expect_wide_at(waypoint.pc);
+            (Purpose::WrongGuess, _) => {
+                self.profile.stop_guessing_at(waypoint.pc);
                 self.catalogue.complain(point, &mut self.cache);
             }
             (Purpose::Instruction, _) if met_device => {

@@ -70,8 +70,8 @@ pub(super) struct Profile {
     heat: FxHashMap<Start, Heat>,
     /// The loads and stores that have reached a device.
     interpreted: FxHashSet<u32>,
-    /// The loops that have been entered with registers that are not always 32-bit numbers.
-    wide: FxHashSet<u32>,
+    /// The loops that have been entered in a way that they guessed they would not be.
+    unusual: FxHashSet<u32>,
 }
 
 impl Profile {
@@ -130,12 +130,12 @@ impl Profile {
         self.interpreted.remove(&address);
     }
 
-    pub fn expect_wide_at(&mut self, address: u32) {
-        self.wide.insert(address);
+    pub fn stop_guessing_at(&mut self, address: u32) {
+        self.unusual.insert(address);
     }
 
-    pub fn is_wide_at(&self, address: u32) -> bool {
-        self.wide.contains(&address)
+    pub fn is_unusual_at(&self, address: u32) -> bool {
+        self.unusual.contains(&address)
     }
 
     pub fn leave_to_interpreter(&mut self, address: u32) {

@@ -17,8 +17,8 @@ pub(super) enum Purpose {
     Instruction,
     /// The same, on an edge that had never been taken when the code was compiled.
     UnseenEdge,
-    /// At the start of a region, where a register has more bits than was expected.
-    WideRegister,
+    /// At the start of a loop, where a register has more bits than was expected, or a divider is at work.
+    WrongGuess,
     /// At the end of the edge, before the deadline is looked at.
     Arrival,
     /// The same, for an edge with no delay slot that had never been taken.

@@ -7,8 +7,6 @@ pub use registers::Fpu;
 use crate::instruction::{EeCore, Instruction};
 use registers::{ACCUMULATOR, CONDITION, FLAGS, REVISION};
 use twinstep_float::{MAX, SIGN};
-use twinstep_jit::Signedness::Unsigned;
-use twinstep_jit::Width::Bits32;
 use twinstep_jit::ops::float::{Arithmetic, Division, Formula, Shape};
 use twinstep_jit::{FloatOp, Ops, Vector, VectorOp, VectorSlot};
 use twinstep_mips::{Flow, Word, opcodes};
@@ -93,14 +91,10 @@ pub(crate) fn execute<C: EeCore>(
     let names_fcr31 = word.rd().index() >= 16;
     match op {
         Op::Lwc1 => {
-            let value = core.load(Bits32, Unsigned, core.address(word))?;
-            core.set_vector(ft, core.join(value, core.int(0)));
+            let value = core.load_lane(core.address(word))?;
+            core.set_vector(ft, value);
         }
-        Op::Swc1 => core.store(
-            Bits32,
-            core.address(word),
-            core.low_half(core.get_vector(ft)),
-        )?,
+        Op::Swc1 => core.store_lane(core.address(word), core.get_vector(ft))?,
         Op::Mfc1 => core.set_gpr(word.rt(), core.signed32(core.low_half(core.get_vector(fs)))),
         Op::Mtc1 => core.set_vector(
             fs,

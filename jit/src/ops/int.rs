@@ -131,6 +131,11 @@ pub enum IntOp {
     ShiftRightSigned32,
     /// The quotient, rounded toward zero. Dividing by zero gives all ones.
     Divide32(Signedness),
+    /// The first operand, plus the second shifted left by up to 3, plus a constant.
+    Index32 {
+        shift: u8,
+        offset: i32,
+    },
     /// The number of leading zeros in the first operand.
     LeadingZeros32,
     /// 1 or 0.
@@ -149,6 +154,7 @@ impl IntOp {
                 | Self::ShiftRight32
                 | Self::ShiftRightSigned32
                 | Self::Divide32(_)
+                | Self::Index32 { .. }
                 | Self::LeadingZeros32
         )
     }
@@ -195,6 +201,11 @@ impl IntOp {
             Self::Divide32(_) if low_b == 0 => !0,
             Self::Divide32(Signedness::Signed) => (low_a as i32).wrapping_div(low_b as i32) as u64,
             Self::Divide32(Signedness::Unsigned) => widen(low_a / low_b),
+            Self::Index32 { shift, offset } => widen(
+                low_a
+                    .wrapping_add(low_b << shift)
+                    .wrapping_add_signed(offset),
+            ),
             Self::LeadingZeros32 => low_a.leading_zeros() as u64,
             Self::Compare(condition) => condition.holds(a, b) as u64,
         }

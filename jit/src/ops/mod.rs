@@ -218,6 +218,19 @@ pub trait MemoryOps: Ops {
     /// Starts to bring a line into the data cache. It never faults.
     fn prefetch(&mut self, address: Self::Int);
 
+    /// Reads 32 bits into the first lane of a vector of zeros.
+    #[inline(always)]
+    fn load_lane(&mut self, address: Self::Int) -> Result<Self::Vector, Self::Fault> {
+        let word = self.load(Width::Bits32, Signedness::Unsigned, address)?;
+        Ok(self.join(word, self.int(0)))
+    }
+
+    /// Writes a vector's first lane.
+    #[inline(always)]
+    fn store_lane(&mut self, address: Self::Int, value: Self::Vector) -> Result<(), Self::Fault> {
+        self.store(Width::Bits32, address, self.low_half(value))
+    }
+
     /// Reads 16 bytes. Here and in a store, the address must be a multiple of 16.
     fn load_vector(&mut self, address: Self::Int) -> Result<Self::Vector, Self::Fault>;
 

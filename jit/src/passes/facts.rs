@@ -79,7 +79,7 @@ impl Fact {
             Inst::Extend(width, signedness, _) => Range::of_extension(width, signedness),
             Inst::Load(access) => match access.datum {
                 Datum::Int(width, signedness) => Range::of_extension(width, signedness),
-                Datum::Vector => Range::Any,
+                Datum::Lane | Datum::Vector => Range::Any,
             },
             Inst::Select(_, then, otherwise) => fact(then).range().max(fact(otherwise).range()),
             Inst::SignBits(_) => Range::Natural,

@@ -33,7 +33,8 @@ impl Layout {
                 .for_each(|target| predecessors[target].push(id));
         }
         let mut loops = region.blocks.filled(None);
-        for (header, latches) in back_edges(region) {
+        let back_edges = region.blocks.ids().zip(back_edges(region).0);
+        for (header, latches) in back_edges.filter(|(_, latches)| !latches.is_empty()) {
             // The loop is whatever leads to a latch without passing the header, or anything emitted before it.
             let mut inside = region.blocks.filled(false);
             let mut usage = vec![Usage::Untouched; slots.len()];
@@ -88,8 +89,8 @@ fn likeliest_first(region: &Region) -> Vec<BlockId> {
     order
 }
 
-/// Each loop's header, with the blocks that jump back to it.
-fn back_edges(region: &Region) -> Vec<(BlockId, Vec<BlockId>)> {
+/// For each block, those that jump back to it. Any make it the header of a loop.
+pub(super) fn back_edges(region: &Region) -> PerBlock<Vec<BlockId>> {
     #[derive(Clone, Copy, PartialEq)]
     enum Visit {
         NotYet,
@@ -119,8 +120,4 @@ fn back_edges(region: &Region) -> Vec<(BlockId, Vec<BlockId>)> {
         }
     }
     latches
-        .ids()
-        .zip(latches.0)
-        .filter(|(_, latches)| !latches.is_empty())
-        .collect()
 }

@@ -11,6 +11,8 @@ mod rewrite;
 mod shortcuts;
 mod simplify;
 mod slots;
+mod sums;
+pub(crate) mod waits;
 
 pub(crate) use dead_code::Needs;
 pub(crate) use distance::{Distance, Distances};
@@ -55,6 +57,8 @@ pub(crate) fn prepare(recorded: &Region, model: &TimingModel) -> Prepared {
             };
         }
     }
+    let mut uses = Vec::new();
+    (region.blocks.0.iter_mut()).for_each(|block| sums::run(block, &mut uses));
     let layout = Layout::of(&region, &slots);
     fetches::run(&mut region, &layout, model.sets[0]);
     let distances = Distances::of(&region, &slots, &layout);

@@ -67,14 +67,18 @@ impl Rewriter {
                 Tested::Always(true) => self.push(inst),
                 Tested::By(test) => self.push(Inst::ExitIf(test, point)),
             },
-            Inst::Load(access) => self.push(Inst::Load(self.addressed(access))),
+            Inst::Load(access) => {
+                let access = self.addressed(access);
+                self.push(Inst::Load(access))
+            }
             Inst::Store(access, value) => {
                 let value = if access.datum.bytes() <= 4 {
                     self.low_word(value)
                 } else {
                     value
                 };
-                self.push(Inst::Store(self.addressed(access), value))
+                let access = self.addressed(access);
+                self.push(Inst::Store(access, value))
             }
             Inst::VectorOp(op, a, b) => match (self.constant_vector(a), self.constant_vector(b)) {
                 (Some(a), Some(b)) => self.push(Inst::Vector(op.evaluate(a, b))),
@@ -134,21 +138,60 @@ impl Rewriter {
         }
     }
 
-    fn addressed(&self, access: Access) -> Access {
-        match self.inst(access.base) {
-            Inst::Extend(Width::Bits32, _, base) => Access { base, ..access },
+    /// Moves a constant into the access, where that leaves a base that other accesses can share.
+    fn addressed(&mut self, access: Access) -> Access {
+        let (base, offset) = match self.inst(access.base) {
+            Inst::IntOp(IntOp::And, address, mask) if self.constant(mask) == Some(!15) => {
+                let (base, offset) = self.base_and_offset(address);
+                if offset % 16 != 0 || !self.is_latest(access.base) {
+                    return access;
+                }
+                let base = self.shared_word(base);
+                let is_masked = |inst| matches!(inst, Inst::IntOp(IntOp::And, a, b) if a == base && self.constant(b) == Some(!15));
+                let masked = self.find_after(base, is_masked);
+                (
+                    masked.unwrap_or_else(|| self.int_op(IntOp::And, base, mask)),
+                    offset,
+                )
+            }
+            _ => {
+                let (base, offset) = self.base_and_offset(access.base);
+                (self.shared_word(base), offset)
+            }
+        };
+        Access {
+            base,
+            offset,
+            ..access
+        }
+    }
+
+    fn base_and_offset(&self, address: Value) -> (Value, i32) {
+        match self.inst(address) {
+            Inst::Extend(Width::Bits32, _, base) => (base, 0),
             Inst::IntOp(IntOp::Add32, base, offset)
                 if let Some(offset) = self.constant(offset)
-                    && self.is_latest(access.base) =>
+                    && self.is_latest(address) =>
             {
-                Access {
-                    base,
-                    offset: offset as i32,
-                    ..access
-                }
+                (base, offset as i32)
             }
-            _ => access,
+            _ => (address, 0),
         }
+    }
+
+    /// The sign extension of `value`'s low half, which is not computed again.
+    fn shared_word(&mut self, value: Value) -> Value {
+        let extension = Inst::Extend(Width::Bits32, Signedness::Signed, value);
+        let known = match self.fact(value).range().fits_32_bits() {
+            true => Some(value),
+            false => self.find_after(value, |inst| inst == extension),
+        };
+        known.unwrap_or_else(|| self.simplified(extension))
+    }
+
+    fn find_after(&self, value: Value, is_wanted: impl Fn(Inst) -> bool) -> Option<Value> {
+        let mut later = (value.0..self.insts.len() as u32).map(Value);
+        later.find(|&other| is_wanted(self.inst(other)))
     }
 
     /// Whether `value` has not been put in the state, which would keep it in a register anyway.

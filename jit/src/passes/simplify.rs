@@ -123,6 +123,8 @@ impl<'a> Walk<'a> {
             self.forget(self.slots.id(status));
         }
         match inst {
+            // Nothing uses its value.
+            Inst::Nop => Value(0),
             Inst::Get(slot) => self.get(slot),
             Inst::Set(slot, value) => {
                 self.set(slot, value);

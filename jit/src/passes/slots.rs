@@ -35,9 +35,12 @@ impl Slots {
                         predictor: offset, ..
                     }
                     | Stall::Wait { unit: offset, .. }
+                    | Stall::Finish { unit: offset, .. }
+                    | Stall::FinishAfter { unit: offset, .. }
                     | Stall::Occupy { unit: offset, .. },
                     _,
-                ) => {
+                )
+                | Inst::ExitIfPending { unit: offset, .. } => {
                     slots.cells = slots.cells.max(offset as usize / 16 + 1);
                     continue;
                 }

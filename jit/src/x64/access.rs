@@ -1,15 +1,34 @@
 //! Code for loads and stores: a look at the line's permit, then the access itself.
 
-use super::assembler::{Operand, RAX, RDX, displacement, x64};
+use super::assembler::{Assembler, Operand, RAX, RDX, displacement, x64};
 use super::encoding::{Place, opcode};
 use super::lower::Lowering;
-use super::mapping::{ALLOWANCES, GRANTED};
+use super::mapping::ALLOWANCES;
 use super::runtime::frame;
 use super::sites::Site;
 use crate::ir::{Access, Datum, Slot, Value};
+use crate::permits::Shown;
 use crate::{Allowance, Array, LINE_BYTES, Logging, Signedness, Width};
+use dynasmrt::{DynamicLabel, DynasmApi};
 
 const LINE_SHIFT: u32 = LINE_BYTES.ilog2();
+
+const R14: u8 = 14;
+const OPERAND_SIZE_PREFIX: u8 = 0x66;
+
+/// A guest address: the low 32 bits of a register plus a constant. The register's upper half extends its lower half.
+#[derive(Clone, Copy)]
+struct Address {
+    base: u8,
+    offset: i32,
+}
+
+impl Address {
+    /// Where the host has it.
+    fn place(self) -> Place {
+        Place::Sum(R14, self.base, self.offset)
+    }
+}
 
 impl Lowering<'_> {
     pub fn load(&mut self, access: Access, position: usize) {
@@ -17,8 +36,13 @@ impl Lowering<'_> {
         self.discard(position);
         let allocator = &mut self.allocator;
         let Datum::Int(width, signedness) = access.datum else {
-            let result = allocator.define_vector(true);
-            return x64!(allocator.assembler; vmovdqu Rx(result), [r14 + Rq(place)]);
+            let (result, Address { base, offset }) = (allocator.define_vector(true), place);
+            return match access.datum {
+                Datum::Lane => {
+                    x64!(allocator.assembler; vmovd Rx(result), DWORD [r14 + Rq(base) + offset])
+                }
+                _ => x64!(allocator.assembler; vmovdqu Rx(result), [r14 + Rq(base) + offset]),
+            };
         };
         // Extending the sign would delay the value by a cycle, and few uses need that.
         let is_narrow = (width, signedness) == (Width::Bits32, Signedness::Signed);
@@ -33,23 +57,33 @@ impl Lowering<'_> {
         };
         allocator
             .assembler
-            .encode(opcode, wide, result, Place::memory(place));
+            .encode(opcode, wide, result, place.place());
     }
 
     pub fn store(&mut self, access: Access, value: Value) {
         let place = self.find_place(access, true);
         let allocator = &mut self.allocator;
         let Datum::Int(width, _) = access.datum else {
-            let source = allocator.vector(value);
-            return x64!(allocator.assembler; vmovdqu [r14 + Rq(place)], Rx(source));
+            let (source, Address { base, offset }) = (allocator.vector(value), place);
+            return match access.datum {
+                Datum::Lane => {
+                    x64!(allocator.assembler; vmovd DWORD [r14 + Rq(base) + offset], Rx(source))
+                }
+                _ => x64!(allocator.assembler; vmovdqu [r14 + Rq(base) + offset], Rx(source)),
+            };
         };
         let wide = width == Width::Bits64;
         let operand = allocator.int(value, wide);
         if let (Operand::Constant(value), Width::Bits8 | Width::Bits32) = (operand, width) {
-            return match width {
-                Width::Bits8 => x64!(allocator.assembler; mov BYTE [r14 + Rq(place)], value as i8),
-                _ => x64!(allocator.assembler; mov DWORD [r14 + Rq(place)], value as i32),
+            let opcode = match width {
+                Width::Bits8 => opcode::STORE8_CONSTANT,
+                _ => opcode::STORE_CONSTANT,
             };
+            let assembler = &mut allocator.assembler;
+            assembler.encode(opcode, false, 0, place.place());
+            return assembler
+                .code
+                .extend(&value.to_le_bytes()[..width.bytes() as usize]);
         }
         let source = allocator.assembler.in_register(operand, RDX, wide);
         self.store_register(width, place, source);
@@ -66,7 +100,7 @@ impl Lowering<'_> {
         assembler.copy(RDX, Operand::Register(value), true);
         macro_rules! merge {
             ($register:ident) => {
-                x64!(assembler; xor $register(RDX), [r14 + Rq(place)]; and rdx, Rq(mask); xor [r14 + Rq(place)], $register(RDX))
+                x64!(assembler; xor $register(RDX), [r14 + Rq(place.base) + place.offset]; and rdx, Rq(mask); xor [r14 + Rq(place.base) + place.offset], $register(RDX))
             };
         }
         match width {
@@ -84,6 +118,8 @@ impl Lowering<'_> {
         let (miss, resume) = self.allocator.assembler.detour(move |assembler| {
             // A line that the cache may take is filled here, and its cost taken back.
             x64!(assembler
+                ; mov edx, eax
+                ; shr edx, LINE_SHIFT as i8
                 ; test BYTE [r14 + rdx + ALLOWANCES], Allowance::Cached.bit(false) as i8
                 ; jz >ask
                 ; push site
@@ -95,27 +131,30 @@ impl Lowering<'_> {
             assembler.call_site(site);
             x64!(assembler; done:);
         });
-        x64!(self.allocator.assembler
-            ; mov edx, eax
-            ; shr edx, LINE_SHIFT as i8
-            ; cmp BYTE [r14 + rdx * 2 + GRANTED], r14b
-            ; je =>miss
-            ; =>resume
+        let assembler = &mut self.allocator.assembler;
+        assembler.jump_unless_permitted(
+            Address {
+                base: RAX,
+                offset: 0,
+            },
+            Shown::of(1, false),
+            miss,
         );
+        x64!(assembler; =>resume);
     }
 
-    fn store_register(&mut self, width: Width, place: u8, source: u8) {
+    fn store_register(&mut self, width: Width, place: Address, source: u8) {
         let assembler = &mut self.allocator.assembler;
-        match width {
-            Width::Bits8 => x64!(assembler; mov [r14 + Rq(place)], Rb(source)),
-            Width::Bits16 => x64!(assembler; mov [r14 + Rq(place)], Rw(source)),
-            _ => assembler.encode(
-                opcode::STORE,
-                width == Width::Bits64,
-                source,
-                Place::memory(place),
-            ),
+        if width == Width::Bits16 {
+            assembler.code.push(OPERAND_SIZE_PREFIX);
         }
+        // R14 brings the prefix that makes the low byte of any register reachable.
+        let opcode = if width == Width::Bits8 {
+            opcode::STORE8
+        } else {
+            opcode::STORE
+        };
+        assembler.encode(opcode, width == Width::Bits64, source, place.place());
     }
 
     /// Leaves in rax an element's distance from the start of its array, and returns the array's distance from rbp.
@@ -126,39 +165,26 @@ impl Lowering<'_> {
         displacement(Slot::Vector(array.start))
     }
 
-    /// Returns the register that holds the distance from r14 at which the access may be made, or stops.
-    fn find_place(&mut self, access: Access, is_store: bool) -> u8 {
+    /// Returns the address at which the access may be made, or stops.
+    fn find_place(&mut self, access: Access, is_store: bool) -> Address {
         let is_logged = access.logging != Logging::Nothing;
         if is_logged && access.is_partial {
             self.stop_if_marked(access, is_store);
         }
         let size = access.datum.bytes();
-        let permits = GRANTED + i32::from(is_store);
-        // The line's number, and above it the bits that are clear in an aligned address. A vector's always are.
-        let index_mask = u32::MAX >> LINE_SHIFT | ((size - 1) % 15).rotate_right(LINE_SHIFT);
         let is_extended = self.allocator.is_extended(access.base);
         let base = self.allocator.int(access.base, false);
         let assembler = &mut self.allocator.assembler;
-        let (mut place, mut known_index) = (RAX, None);
-        if let Operand::Constant(base) = base {
-            let address = (base as u32).wrapping_add_signed(access.offset);
-            let index = (address.rotate_right(LINE_SHIFT) & index_mask) as i32;
-            x64!(assembler; mov eax, address as i32; cmp BYTE [r14 + permits + 2 * index], r14b);
-            known_index = Some(index);
+        let (base, offset) = (assembler.in_register(base, RAX, false), access.offset);
+        let address = if base != RAX && is_extended && !(is_logged && offset != 0) {
+            Address { base, offset }
         } else {
-            match (assembler.in_register(base, RAX, false), access.offset) {
-                (base, 0) if is_extended => place = base,
-                (base, 0) => assembler.copy(RAX, Operand::Register(base), false),
-                (base, offset) => {
-                    assembler.encode(opcode::LEA, false, RAX, Place::Offset(base, offset))
-                }
+            assembler.wrapped_sum(RAX, Address { base, offset });
+            Address {
+                base: RAX,
+                offset: 0,
             }
-            x64!(assembler
-                ; rorx edx, Rd(place), LINE_SHIFT as i8
-                ; and edx, index_mask as i32
-                ; cmp BYTE [r14 + rdx * 2 + permits], r14b
-            );
-        }
+        };
         let site = Site::Admit {
             size: size as u8,
             is_store,
@@ -170,18 +196,60 @@ impl Lowering<'_> {
         } else {
             frame!(routines.admit_load)
         };
-        let (stub, resume) = self.allocator.assembler.detour(move |assembler| {
-            if let Some(index) = known_index {
-                x64!(assembler; mov edx, index);
-            }
-            assembler.copy(RAX, Operand::Register(place), false);
-            x64!(assembler; push site; call QWORD [r14 + routine]);
+        // The line's number, and above it the bits that are clear in an aligned address. A vector's always are.
+        let index_mask = u32::MAX >> LINE_SHIFT | ((size - 1) % 15).rotate_right(LINE_SHIFT);
+        let assembler = &mut self.allocator.assembler;
+        let (stub, resume) = assembler.detour(move |assembler| {
+            assembler.wrapped_sum(RAX, address);
+            x64!(assembler
+                ; rorx edx, eax, LINE_SHIFT as i8
+                ; and edx, index_mask as i32
+                ; push site
+                ; call QWORD [r14 + routine]
+            );
             assembler.tally(access.counter);
         });
-        x64!(self.allocator.assembler; je =>stub; =>resume);
+        assembler.jump_unless_permitted(address, Shown::of(size, is_store), stub);
+        x64!(assembler; =>resume);
         if is_logged {
-            (self.allocator.assembler).log_if_marked(access, place, is_store);
+            assembler.log_if_marked(access, address.base, is_store);
         }
-        place
+        address
+    }
+}
+
+impl Assembler {
+    fn wrapped_sum(&mut self, destination: u8, Address { base, offset }: Address) {
+        match offset {
+            0 => self.copy(destination, Operand::Register(base), false),
+            _ => self.encode(opcode::LEA, false, destination, Place::Offset(base, offset)),
+        }
+    }
+
+    fn jump_unless_permitted(
+        &mut self,
+        Address { base, offset }: Address,
+        shown: Shown,
+        target: DynamicLabel,
+    ) {
+        /// In the GS segment, at an address of 32 bits.
+        const PREFIXES: [u8; 2] = [0x65, 0x67];
+        self.code.extend(PREFIXES);
+        let permit = Place::Offset(base, offset);
+        match shown {
+            Shown::BySign => {
+                self.encode(opcode::COMPARE8, false, R14, permit);
+                x64!(self; jge =>target);
+            }
+            Shown::ByOddParity => {
+                self.encode(opcode::COMPARE8, false, R14, permit);
+                x64!(self; jpe =>target);
+            }
+            Shown::ByBit(bit) => {
+                self.encode(opcode::TEST8_CONSTANT, false, 0, permit);
+                self.code.push(bit);
+                x64!(self; jz =>target);
+            }
+        }
     }
 }

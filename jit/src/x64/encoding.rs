@@ -8,7 +8,6 @@ use dynasmrt::DynasmApi;
 
 const RSP: u8 = 4;
 const RBP: u8 = 5;
-const R14: u8 = 14;
 
 /// An operation on a register and any [`Operand`], by its number among the opcodes.
 #[derive(Clone, Copy)]
@@ -27,19 +26,16 @@ pub(super) enum Place {
     Register(u8),
     /// A register plus a constant.
     Offset(u8, i32),
-    /// A register plus another.
-    Sum(u8, u8),
+    /// A register plus another, plus a constant.
+    Sum(u8, u8, i32),
+    /// The same with the second shifted left, and perhaps without the first.
+    Scaled(Option<u8>, u8, u8, i32),
 }
 
 impl Place {
     /// In the guest's state.
     pub fn state(displacement: i32) -> Self {
         Self::Offset(RBP, displacement)
-    }
-
-    /// In guest memory, at the address in a register.
-    pub fn memory(address: u8) -> Self {
-        Self::Sum(R14, address)
     }
 }
 
@@ -49,6 +45,11 @@ pub(super) mod opcode {
     pub const STORE: &[u8] = &[0x89];
     pub const LEA: &[u8] = &[0x8d];
     pub const TEST: &[u8] = &[0x85];
+    pub const STORE8: &[u8] = &[0x88];
+    pub const STORE8_CONSTANT: &[u8] = &[0xc6];
+    pub const STORE_CONSTANT: &[u8] = &[0xc7];
+    pub const COMPARE8: &[u8] = &[0x38];
+    pub const TEST8_CONSTANT: &[u8] = &[0xf6];
     pub const MOVSXD: &[u8] = &[0x63];
     pub const MOVZX8: &[u8] = &[0x0f, 0xb6];
     pub const MOVZX16: &[u8] = &[0x0f, 0xb7];
@@ -59,13 +60,20 @@ pub(super) mod opcode {
 impl Assembler {
     /// An instruction on 32 bits, or 64 if `wide`.
     pub fn encode(&mut self, opcode: &[u8], wide: bool, register: u8, place: Place) {
-        let (base, index, displacement) = match place {
-            Place::Register(base) => (base, None, None),
-            Place::Offset(base, displacement) => (base, None, Some(displacement)),
+        let (base, index, shift, displacement) = match place {
+            Place::Register(base) => (Some(base), None, 0, None),
+            Place::Offset(base, displacement) => (Some(base), None, 0, Some(displacement)),
             // These two bases need a displacement.
-            Place::Sum(base, index) if base & 7 == RBP => (index, Some(base), Some(0)),
-            Place::Sum(base, index) => (base, Some(index), Some(0)),
+            Place::Sum(base, index, 0) if base & 7 == RBP => (Some(index), Some(base), 0, Some(0)),
+            Place::Sum(base, index, displacement) => {
+                (Some(base), Some(index), 0, Some(displacement))
+            }
+            Place::Scaled(base, index, shift, displacement) => {
+                (base, Some(index), shift, Some(displacement))
+            }
         };
+        // In mode 0, rbp's number stands for no base and a long displacement.
+        let (has_base, base) = (base.is_some(), base.unwrap_or(RBP));
         let extensions =
             u8::from(wide) << 3 | register >> 3 << 2 | index.unwrap_or(0) >> 3 << 1 | base >> 3;
         if extensions != 0 {
@@ -74,6 +82,7 @@ impl Assembler {
         self.code.extend(opcode);
         let mode = match displacement {
             None => 3,
+            Some(_) if !has_base => 0,
             Some(0) if base & 7 != RBP => 0,
             Some(-128..128) => 1,
             Some(_) => 2,
@@ -82,11 +91,12 @@ impl Assembler {
         let last = if has_index_byte { RSP } else { base & 7 };
         self.code.push(mode << 6 | (register & 7) << 3 | last);
         if has_index_byte {
-            self.code.push((index.unwrap_or(RSP) & 7) << 3 | base & 7);
+            self.code
+                .push(shift << 6 | (index.unwrap_or(RSP) & 7) << 3 | base & 7);
         }
         match (mode, displacement) {
             (1, Some(displacement)) => self.code.push(displacement as u8),
-            (2, Some(displacement)) => self.code.push_i32(displacement),
+            (_, Some(displacement)) if mode == 2 || !has_base => self.code.push_i32(displacement),
             _ => {}
         }
     }

@@ -57,12 +57,22 @@ impl Allocator<'_> {
             (IntOp::Add | IntOp::Add32, Operand::Register(a), Operand::Register(b))
                 if a != result =>
             {
-                assembler.encode(opcode::LEA, wide, result, Place::Sum(a, b))
+                assembler.encode(opcode::LEA, wide, result, Place::Sum(a, b, 0))
             }
             (IntOp::Add | IntOp::Add32, Operand::Register(a), Operand::Constant(b))
                 if a != result && (!wide || fits_immediate(b)) =>
             {
                 assembler.encode(opcode::LEA, wide, result, Place::Offset(a, b as i32))
+            }
+            (IntOp::ShiftLeft32, Operand::Register(a), Operand::Constant(shift @ 1..=3))
+                if a != result =>
+            {
+                assembler.encode(
+                    opcode::LEA,
+                    false,
+                    result,
+                    Place::Scaled(None, a, shift as u8, 0),
+                )
             }
             (IntOp::And, Operand::Register(a), Operand::Constant(0xff)) => {
                 x64!(assembler; movzx Rd(result), Rb(a))
@@ -80,6 +90,21 @@ impl Allocator<'_> {
             (IntOp::ShiftRightSigned | IntOp::ShiftRightSigned32, ..) => shift!(sar, sarx),
             (IntOp::Mul | IntOp::Mul32, ..) => self.multiply(result, left, right, wide),
             (IntOp::Divide32(signedness), ..) => self.divide(result, left, right, signedness),
+            (IntOp::Index32 { shift, offset }, ..) => {
+                let index = assembler.in_register(right, RDX, false);
+                let place = match left {
+                    Operand::Constant(base) => {
+                        Place::Scaled(None, index, shift, offset.wrapping_add(base as i32))
+                    }
+                    _ => Place::Scaled(
+                        Some(assembler.in_register(left, RAX, false)),
+                        index,
+                        shift,
+                        offset,
+                    ),
+                };
+                assembler.encode(opcode::LEA, false, result, place);
+            }
             (IntOp::LeadingZeros32, ..) => {
                 let value = assembler.in_register(left, RAX, false);
                 x64!(assembler; lzcnt Rd(result), Rd(value));

@@ -197,6 +197,11 @@ impl Lowering<'_> {
                 x64!(self.allocator.assembler; =>resume);
             }
             Inst::ExitIfDue(point) => self.exit_if_due(point),
+            Inst::ExitIfPending {
+                unit,
+                results,
+                point,
+            } => self.exit_if_pending(unit, results, point),
             Inst::Carry(value) => {
                 let operand = allocator.int(value, false);
                 let register = allocator.assembler.in_register(operand, RDX, false);

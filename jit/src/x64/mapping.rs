@@ -7,20 +7,27 @@ use crate::{Counter, GuestMemory, Window};
 use memmap2::{MmapMut, MmapOptions};
 use rustix::fs::{MemfdFlags, memfd_create};
 use rustix::mm::{MapFlags, ProtFlags, mmap};
+use std::cell::Cell;
 use std::fs::File;
 use std::io;
 
 /// Compiled code puts the misaligned bits of an address above the line's number, and so finds a zero beyond a table.
 const INDICES: usize = 8 * LINES;
-/// The distances from r14 of the tables of [`Permits`].
-pub(super) const GRANTED: i32 = -2 * INDICES as i32;
-pub(super) const ALLOWANCES: i32 = GRANTED - INDICES as i32;
+/// The distances from r14 of two tables of [`Permits`].
+pub(super) const ALLOWANCES: i32 = -(INDICES as i32);
 pub(super) const FETCHED: i32 = ALLOWANCES - LINES as i32;
 /// How far below guest address 0 the runtime's frame is.
 pub(super) const FRAME_BELOW: usize = -FETCHED as usize + size_of::<Frame>().next_multiple_of(4096);
 const COUNTERS_BELOW: usize = FRAME_BELOW + 8 * Counter::LIMIT as usize;
-/// With a page to spare, for a vector that straddles the end.
-const GUEST_BYTES: usize = (1 << 32) + 4096;
+const GUEST_BYTES: usize = 1 << 32;
+/// Where guest address 0 is in the range. Compiled code adds an offset to a register that is
+/// extended with zeros or with its sign, so a sum may be 4 GiB too low or too high.
+const ORIGIN: usize = GUEST_BYTES;
+/// Where the permits start. The odd distance keeps a permit apart from its data in the host's cache: in another bank
+/// (32), in another set (0x800), and with other address bits for the way predictor. Without any one of them, code that
+/// follows pointers runs about a tenth slower on Zen 3.
+const PERMITS: usize = 3 * GUEST_BYTES + 0x5_5820;
+const RANGE_BYTES: usize = PERMITS + GUEST_BYTES;
 
 /// A counter's distance from r14.
 pub(super) fn counter_displacement(counter: Counter) -> i32 {
@@ -34,9 +41,9 @@ impl GuestMemory {
         let Some(AddressSpace(range)) = &mut self.space else {
             return 0;
         };
-        let count: &mut u64 =
-            &mut bytemuck::cast_slice_mut(&mut range[..COUNTERS_BELOW - FRAME_BELOW])
-                [counter.0 as usize];
+        let count: &mut u64 = &mut bytemuck::cast_slice_mut(
+            &mut range[ORIGIN - COUNTERS_BELOW..ORIGIN - FRAME_BELOW],
+        )[counter.0 as usize];
         // Writing a zero over a zero would still cost the host a page.
         if *count == 0 {
             0
@@ -60,19 +67,22 @@ pub(super) fn shareable(size: usize) -> io::Result<(File, MmapMut)> {
     Ok((file, view))
 }
 
-/// The counters, the runtime's frame, the permits, then the guest's 4 GiB.
+/// The counters, the runtime's frame, the tables by line, the guest's 4 GiB, then the permits. The guest's windows show
+/// again 4 GiB below and above.
 pub(crate) struct AddressSpace(MmapMut);
 
 impl AddressSpace {
     pub(crate) fn reserve(size: usize, windows: &[Window]) -> io::Result<(MmapMut, Self)> {
         let (file, bytes) = shareable(size)?;
-        let mut range = reserve(COUNTERS_BELOW + GUEST_BYTES)?;
-        for window in windows {
+        let mut range = reserve(RANGE_BYTES)?;
+
+        for (window, origin) in
+            (windows.iter()).flat_map(|window| [0, 1, 2].map(|copy| (window, copy * GUEST_BYTES)))
+        {
             assert!(window.offset as usize + window.size as usize <= size);
-            // Compiled code takes an address from a register that may be extended with its sign.
+            // The tables lie above the lowest copy.
             assert!(window.address as usize + window.size as usize <= 1 << 31);
-            let place =
-                &mut range[COUNTERS_BELOW + window.address as usize..][..window.size as usize];
+            let place = &mut range[origin + window.address as usize..][..window.size as usize];
             // SAFETY: this replaces pages of a range that we own, and that nothing refers to yet.
             unsafe {
                 mmap(
@@ -90,22 +100,31 @@ impl AddressSpace {
 
     #[inline]
     pub(crate) fn permits(&mut self) -> Permits<'_> {
-        let tables = &mut self.0[COUNTERS_BELOW - -FETCHED as usize..COUNTERS_BELOW];
-        let (fetched, rest) = tables.split_at_mut(LINES);
-        let (allowances, granted) = rest.split_at_mut(INDICES);
+        let (lower, granted) = self.0.split_at_mut(PERMITS);
+        let (fetched, allowances) = lower[ORIGIN - -FETCHED as usize..ORIGIN].split_at_mut(LINES);
         Permits {
-            granted: &mut granted.as_chunks_mut().0[..LINES],
+            granted: granted.as_chunks_mut().0,
             allowances: &mut allowances[..LINES],
             fetched,
         }
     }
 
+    /// Has this thread's GS segment, which Linux leaves to programs, start at the permits.
+    #[inline]
+    pub(super) fn select_permits(&mut self) {
+        const ARCH_SET_GS: libc::c_int = 0x1001;
+        thread_local!(static SELECTED: Cell<usize> = const { Cell::new(0) });
+        let start = self.0.as_mut_ptr().expose_provenance() + PERMITS;
+        if SELECTED.replace(start) != start {
+            // SAFETY: neither Rust nor the C library addresses anything through that segment.
+            let outcome = unsafe { libc::syscall(libc::SYS_arch_prctl, ARCH_SET_GS, start) };
+            assert_eq!(outcome, 0, "the host refuses to set the GS segment");
+        }
+    }
+
     /// Guest address 0, and the frame.
     pub(super) fn pointers(&mut self) -> (*mut u8, *mut Frame) {
-        let start = self.0.as_mut_ptr();
-        (
-            start.wrapping_add(COUNTERS_BELOW),
-            start.wrapping_add(COUNTERS_BELOW - FRAME_BELOW).cast(),
-        )
+        let origin = self.0.as_mut_ptr().wrapping_add(ORIGIN);
+        (origin, origin.wrapping_sub(FRAME_BELOW).cast())
     }
 }

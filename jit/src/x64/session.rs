@@ -50,12 +50,11 @@ impl<H: Host> Session<'_, H> {
             model,
             ..
         } = self;
-        let space = self
-            .host
-            .memory()
-            .space
-            .as_mut()
-            .expect("the guest's memory is mapped");
+        let guest = self.host.memory();
+        let space = guest.space.as_mut().expect("the guest's memory is mapped");
+        if !guest.windows.is_empty() {
+            space.select_permits();
+        }
         let (memory, frame) = space.pointers();
         let mut stay = Stay {
             session: self,

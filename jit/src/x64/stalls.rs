@@ -2,11 +2,15 @@
 
 use super::assembler::{Assembler, x64};
 use super::lower::Lowering;
-use super::mapping::{ALLOWANCES, FETCHED, GRANTED, counter_displacement};
+use super::mapping::{ALLOWANCES, FETCHED, counter_displacement};
 use super::runtime::{INSTRUCTION_BITS, STATE_BIAS, cycles_to_clock, frame};
+use super::sites::Site;
+use crate::Point;
 use crate::caches::{CacheSet, DIRTY};
 use crate::ir::Stall;
-use crate::{Allowance, BusyUnit, Cache, Counter, Predictor, TimingModel};
+use crate::permits::line_permits;
+use crate::{Allowance, BusyUnit, Cache, Counter, LINE_BYTES, Predictor, TimingModel};
+use dynasmrt::DynamicLabel;
 use std::mem::offset_of;
 
 const STATES: usize = Predictor::STATES.len();
@@ -31,6 +35,17 @@ impl PredictionTables {
             states: outcomes.map(|row| row.map(|(_, state)| state)),
         }
     }
+}
+
+/// The distance from rbp of a place in the state.
+fn in_state(offset: u32) -> i32 {
+    offset as i32 - STATE_BIAS
+}
+
+/// Those of a [`BusyUnit`]'s two fields.
+fn fields(unit: u32) -> [i32; 2] {
+    [offset_of!(BusyUnit, ready), offset_of!(BusyUnit, pending)]
+        .map(|field| in_state(unit) + field as i32)
 }
 
 impl Assembler {
@@ -62,6 +77,27 @@ impl Assembler {
             ; sar rax, INSTRUCTION_BITS as i8
             ; add rax, [r14 + frame!(time_at_zero)]
         );
+    }
+
+    fn jump_if_pending(&mut self, unit: u32, results: u32, target: DynamicLabel) {
+        let [_, pending] = fields(unit);
+        x64!(self; test DWORD [rbp + pending], results as i32; jnz =>target);
+    }
+
+    fn wait_for(&mut self, unit: u32, unclocked: i64, early: u32, counter: Option<Counter>) {
+        let [ready, pending] = fields(unit);
+        self.read_time(unclocked, early);
+        x64!(self
+            ; mov QWORD [rbp + pending], 0
+            ; mov rdx, [rbp + ready]
+            ; sub rdx, rax
+            ; mov eax, 0
+            ; cmovb edx, eax
+            ; mov edx, edx
+            ; shl rdx, INSTRUCTION_BITS as i8
+            ; add r15, rdx
+        );
+        self.tally(counter);
     }
 
     /// Points rax at the set of the line numbered edx.
@@ -104,15 +140,27 @@ impl Assembler {
     pub fn admit_routine(&mut self, model: &TimingModel, is_store: bool) {
         let [cached, surcharged] =
             [Allowance::Cached, Allowance::Surcharged].map(|way| way.bit(is_store) as i8);
-        x64!(self; test BYTE [r14 + rdx + ALLOWANCES], cached; jz >uncached; push rax);
-        self.find_set(model, Cache::Data);
-        x64!(self; add edx, edx);
+        self.is_pairing = true;
+        let permits = bytemuck::pod_read_unaligned(&line_permits([true, is_store])[..16]);
+        let permits = self.constant(permits);
+        self.is_pairing = false;
+        x64!(self
+            ; test BYTE [r14 + rdx + ALLOWANCES], cached
+            ; jz >uncached
+            ; push rax
+            ; vmovdqa ymm1, [=>permits]
+            ; and eax, -(LINE_BYTES as i32)
+        );
         if is_store {
+            x64!(self; gs cmp BYTE [rax], r14b);
+        }
+        x64!(self; gs vmovdqa [rax], ymm1; gs vmovdqa [rax + 32], ymm1);
+        if is_store {
+            x64!(self; je >miss);
+            // It is in the cache, but clean.
+            self.find_set(model, Cache::Data);
             x64!(self
-                ; mov BYTE [r14 + rdx + GRANTED + 1], 1
-                ; cmp BYTE [r14 + rdx + GRANTED], r14b
-                ; je >miss
-                // It is in the cache, but clean.
+                ; add edx, edx
                 ; cmp edx, [rax]
                 ; setne dl
                 ; movzx edx, dl
@@ -123,17 +171,17 @@ impl Assembler {
                 ; miss:
             );
         }
-        x64!(self; mov BYTE [r14 + rdx + GRANTED], 1);
-        if is_store {
-            x64!(self; or edx, DIRTY as i32);
-        }
+        self.find_set(model, Cache::Data);
+        x64!(self; lea edx, [rdx + rdx + i32::from(is_store) * DIRTY as i32]);
         self.fill_set();
         x64!(self
             ; mov eax, edx
-            ; and eax, !DIRTY as i32
-            ; mov BYTE [r14 + rax + GRANTED], r14b
-            ; mov BYTE [r14 + rax + GRANTED + 1], r14b
-            ; sub edx, eax
+            ; shr eax, 1
+            ; shl eax, LINE_BYTES.ilog2() as i8
+            ; vpxor xmm1, xmm1, xmm1
+            ; gs vmovdqa [rax], ymm1
+            ; gs vmovdqa [rax + 32], ymm1
+            ; and edx, DIRTY as i32
             ; imul edx, edx, cycles_to_clock(model.write_back_cycles) as i32
             ; add edx, cycles_to_clock(model.miss_cycles) as i32
             ; add r15, rdx
@@ -152,11 +200,6 @@ impl Lowering<'_> {
     pub fn stall(&mut self, stall: Stall, counter: Option<Counter>) {
         let unclocked = self.allocator.placement.unclocked;
         let assembler = &mut self.allocator.assembler;
-        let in_state = |offset: u32| offset as i32 - STATE_BIAS;
-        let fields = |unit: u32| {
-            [offset_of!(BusyUnit, ready), offset_of!(BusyUnit, pending)]
-                .map(|field| in_state(unit) + field as i32)
-        };
         match stall {
             Stall::Fetch { line } => {
                 let (miss, resume) = assembler.detour(move |assembler| {
@@ -198,23 +241,28 @@ impl Lowering<'_> {
                 results,
                 early,
             } => {
-                let [ready, pending] = fields(unit);
-                let (busy, resume) = assembler.detour(move |assembler| {
-                    assembler.read_time(unclocked, early);
-                    x64!(assembler
-                        ; mov QWORD [rbp + pending], 0
-                        ; mov rdx, [rbp + ready]
-                        ; sub rdx, rax
-                        ; mov eax, 0
-                        ; cmovb edx, eax
-                        ; mov edx, edx
-                        ; shl rdx, INSTRUCTION_BITS as i8
-                        ; add r15, rdx
-                    );
-                    assembler.tally(counter);
-                });
-                x64!(assembler; test DWORD [rbp + pending], results as i32; jnz =>busy; =>resume);
+                let (busy, resume) = assembler
+                    .detour(move |assembler| assembler.wait_for(unit, unclocked, early, counter));
+                assembler.jump_if_pending(unit, results, busy);
+                x64!(assembler; =>resume);
             }
+            Stall::FinishAfter { unit, cycles } => {
+                let [_, pending] = fields(unit);
+                x64!(assembler; mov QWORD [rbp + pending], 0);
+                if let Some(counter) = counter {
+                    x64!(assembler; add QWORD [r14 + counter_displacement(counter)], cycles as i32);
+                }
+                self.allocator.placement.unclocked += cycles_to_clock(cycles);
+            }
+            Stall::Finish { unit, early } => assembler.wait_for(unit, unclocked, early, counter),
         }
+    }
+
+    pub fn exit_if_pending(&mut self, unit: u32, results: u32, point: Point) {
+        let site = Site::Exit(self.snapshot(point));
+        let (exit, resume) = self.detour(site);
+        let assembler = &mut self.allocator.assembler;
+        assembler.jump_if_pending(unit, results, exit);
+        x64!(assembler; =>resume);
     }
 }

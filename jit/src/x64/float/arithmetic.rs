@@ -133,7 +133,8 @@ fn add(
     subtracts: bool,
     has_exponents: bool,
 ) {
-    let [exponent, too_far] = [EXPONENT, 25 << 23].map(|lane| splat(assembler, lane));
+    // Shifted left by the exponents' difference and right by 8, this keeps one guard bit, or nothing from 25 on.
+    let [exponent, kept] = [EXPONENT, !0 << 7].map(|lane| splat(assembler, lane));
     if !has_exponents {
         avx!(assembler; vpand xmm1, Rx(b), [=>exponent]);
     }
@@ -148,11 +149,10 @@ fn add(
         ; vpabsd xmm2, xmm0
         ; vblendvps Rx(sum), Rx(a), Rx(b), xmm0
         ; vblendvps xmm1, Rx(b), Rx(a), xmm0
-        ; vmovdqa xmm0, [=>too_far]
-        ; vpcmpgtd xmm0, xmm0, xmm2
+        ; vmovdqa xmm0, [=>kept]
         ; vpsrld xmm2, xmm2, 23
         ; vpsllvd xmm0, xmm0, xmm2
-        ; vpsrad xmm0, xmm0, 1
+        ; vpsrad xmm0, xmm0, 8
         ; vpand xmm1, xmm1, xmm0
         ; vaddps Rx(sum), Rx(sum), xmm1
     );

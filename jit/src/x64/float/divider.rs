@@ -1,13 +1,13 @@
 //! Roots and reciprocals from the host's unit and a table, and other quotients from a routine.
 
-use super::{FRACTION, Operation, in_lanes, splat, test_normal};
-use crate::Lanes;
+use super::{EXPONENT, FRACTION, Operation, SMALLEST_NORMAL, in_lanes, splat, test_normal};
 use crate::backend::assembler::{Assembler, x64};
 use crate::backend::runtime::frame;
 use crate::ops::float::{Division, FloatStatus};
+use crate::{Lanes, Vector};
 use dynasmrt::DynamicLabel;
 use std::mem::offset_of;
-use twinstep_float::{RECIPROCAL_ROUNDS_UP, ROOT_ROUNDS_UP};
+use twinstep_float::{ONE, RECIPROCAL_ROUNDS_UP, ROOT_ROUNDS_UP};
 
 pub(super) fn emit(
     assembler: &mut Assembler,
@@ -73,55 +73,57 @@ fn reciprocal(assembler: &mut Assembler, result: u8, [a, b]: [u8; 2], general: D
     );
 }
 
-/// Leaves in xmm0 the root of a number that is positive and that the host takes for normal. Uses xmm0-3.
+/// Leaves in lane 0 of xmm0 the root of a number that is positive, and neither tiny nor a NaN to the host. Uses xmm0-3.
 ///
 /// The table is too large for the nearest caches. So the last bit is guessed from the remainder, and the table only
 /// decides a branch, which the host does not wait for.
 fn root(assembler: &mut Assembler, radicand: u8, exact: DynamicLabel) {
-    /// A root is mostly rounded up if the square of the next lies less than this above the radicand.
-    const NEAR: i32 = 0x58_0000;
-    let one = in_lanes(assembler, Lanes::FIRST, 1, 0);
+    /// From here on the limits below are normal numbers.
+    const SMALLEST: u32 = 32 << 23;
+    /// How far the square of the next root lies above the radicand, in units of a root's last place squared. A root is
+    /// mostly rounded up below the first limit. Above the second it never is, for the next radicand has it too.
+    const LIMITS: [f32; 2] = [(0x58_0000 - 1) as f32, (1 << 23) as f32];
+    const { assert!(ROOT_ROUNDS_UP[FRACTION as usize / 8] >> 7 == 0) };
+    let [near, last] =
+        LIMITS.map(|limit| (limit.to_bits() + SMALLEST_NORMAL).wrapping_sub(ONE + (46 << 23)));
+    let [near, last, one, smallest_normal, even_exponent] =
+        [near, last, 1, SMALLEST_NORMAL, EXPONENT - SMALLEST_NORMAL]
+            .map(|lane| splat(assembler, lane));
+    let table = assembler.constant(Vector::from_halves([
+        ROOT_ROUNDS_UP.as_ptr().expose_provenance() as u64,
+        0,
+    ]));
     let (misguessed, resume) = assembler.detour(move |assembler| {
-        x64!(assembler; vpandn xmm1, xmm1, [=>one]; vpaddd xmm0, xmm2, xmm1);
+        x64!(assembler; vpsubd xmm0, xmm2, xmm1);
     });
     x64!(assembler
         ; vmovd eax, Rx(radicand)
-        ; lea edx, [rax - 0x0080_0000]
-        ; cmp edx, 0x7f00_0000
+        ; sub eax, SMALLEST as i32
+        ; cmp eax, (EXPONENT - SMALLEST) as i32
         ; jae =>exact
         ; vsqrtss xmm2, Rx(radicand), Rx(radicand)
-        // The low word of the radicand times 2^23: its fraction's low bits, doubled if the exponent is odd.
-        ; bt eax, 23
-        ; lea edx, [rax + rax]
-        ; cmovc edx, eax
-        ; shl edx, 23
-        ; vmovd eax, xmm2
-        ; and eax, FRACTION
-        ; lea eax, [rax + FRACTION + 2]
-        ; imul eax, eax
-        ; sub eax, edx
-        ; cmp eax, NEAR
-        ; sbb edx, edx
-        ; vmovd xmm1, edx
-        ; vpsubd xmm0, xmm2, xmm1
-        // Unless this is the last radicand with that root, read entry 0, which stays in the cache, and ignore it.
-        ; cmp eax, FRACTION + 2
-        ; sbb edx, edx
-        ; vmovd xmm3, edx
-        ; vmovd eax, xmm2
-        ; and eax, FRACTION
-        ; and eax, edx
-        ; shr eax, 5
-        ; mov rdx, QWORD ROOT_ROUNDS_UP.as_ptr().expose_provenance() as i64
-        ; mov edx, [rdx + 4 * rax]
-        ; vmovd eax, xmm2
+        ; vpsubd xmm1, Rx(radicand), [=>smallest_normal]
+        ; vpand xmm1, xmm1, [=>even_exponent]
+        ; vpaddd xmm0, xmm2, [=>one]
+        ; vmovaps xmm3, Rx(radicand)
+        ; vfmsub231ss xmm3, xmm0, xmm0
+        ; vpsubd xmm3, xmm3, xmm1
+        ; vpcmpgtd xmm1, xmm3, [=>near]
+        ; vpaddd xmm0, xmm0, xmm1
+        // Beyond the second limit, read the table's last bit, which is clear and stays in the cache.
+        ; vpcmpgtd xmm3, xmm3, [=>last]
+        ; vpor xmm3, xmm3, xmm2
+        ; vpunpckldq xmm3, xmm3, xmm1
+        ; vmovq rax, xmm3
+        ; rorx edx, eax, 3
+        ; and edx, FRACTION >> 5 << 2
+        ; add rdx, [=>table]
+        ; mov edx, [rdx]
         ; shrx edx, edx, eax
-        ; vmovd eax, xmm3
-        ; and edx, eax
-        ; vmovd eax, xmm1
+        ; shr rax, 32
         ; xor eax, edx
         ; test al, 1
-        ; jnz =>misguessed
+        ; jz =>misguessed
         ; =>resume
     );
 }

@@ -106,8 +106,13 @@ fn in_lanes(assembler: &mut Assembler, lanes: Lanes, inside: u32, outside: u32) 
 
 /// Sets the carry flag if lane 0 is a normal number below the host's largest. Uses rax.
 fn test_normal(assembler: &mut Assembler, value: u8) {
+    x64!(assembler; vmovd eax, Rx(value));
+    test_normal_bits(assembler);
+}
+
+/// The same for the float in eax.
+fn test_normal_bits(assembler: &mut Assembler) {
     x64!(assembler
-        ; vmovd eax, Rx(value)
         ; lea eax, [rax + rax - 2 * SMALLEST_NORMAL as i32]
         ; cmp eax, (2 * (HOST_MAX - SMALLEST_NORMAL)) as i32
     );

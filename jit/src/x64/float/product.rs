@@ -3,7 +3,7 @@
 //! The code in line only finds the lanes in which that could happen. A detour corrects the common ones, whose first
 //! factor is plain, as 1.0 is. One routine does the rest.
 
-use super::{EXPONENT, Operation, call_model, in_lanes, splat, test_normal};
+use super::{EXPONENT, Operation, call_model, in_lanes, splat, test_normal_bits};
 use crate::Lanes;
 use crate::backend::assembler::{Assembler, avx, x64};
 use crate::backend::runtime::frame;
@@ -44,6 +44,7 @@ pub(super) fn scalar(
     });
     let (doubtful, corrected) = assembler.detour(move |assembler| {
         x64!(assembler
+            ; vmovd edx, Rx(b)
             ; test dx, dx
             ; jz =>has_no_carry
             ; vmovd eax, Rx(product)
@@ -54,17 +55,20 @@ pub(super) fn scalar(
         );
         correct(assembler, product, exact);
     });
+    // Bits below 23 of the words' product are those of the significands' product. The host moves only one value a cycle
+    // out of its vector registers, so both products go together.
     x64!(assembler
         ; vmulps Rx(product), Rx(a), Rx(b)
-        ; vmovd eax, Rx(a)
-        ; vmovd edx, Rx(b)
-        // Bits below 23 of the words' product are those of the significands' product.
-        ; imul eax, edx
-        ; test eax, ABSORBING_COLUMNS as i32
+        ; vpmulld xmm0, Rx(a), Rx(b)
+        ; vpunpckldq xmm0, Rx(product), xmm0
+        ; vmovq rax, xmm0
+        ; rorx rdx, rax, 32 + ABSORBING_COLUMNS.trailing_zeros() as i8
+        ; test dl, dl
         ; jz =>doubtful
         ; =>has_no_carry
     );
-    test_normal(assembler, product);
+    const { assert!(ABSORBING_COLUMNS >> ABSORBING_COLUMNS.trailing_zeros() == 0xff) };
+    test_normal_bits(assembler);
     x64!(assembler; jae =>unusual; =>resume; =>corrected);
 }
 
