@@ -1,7 +1,7 @@
 //! The core as the machine drives it.
 
 use crate::compiler::{Jit, JitStatistics};
-use crate::interpreter::{DecodeCache, Interpreter, Plans};
+use crate::interpreter::{DecodeCache, Fault, Interpreter, Plans};
 use crate::mmu::PageCache;
 use crate::{Breakpoints, Cause, Cpu, Devices, Exception, Memory, Probe, Tally, Timing, Way, Word};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
@@ -99,18 +99,28 @@ impl Ee {
     ///
     /// The time is compared with `deadline` only on arriving from a backward branch or jump, and after a device access
     /// or a system instruction. So stopping for a breakpoint or the trace, and going on, changes nothing.
-    #[inline(always)]
+    #[inline]
     pub fn run(&mut self, devices: &mut dyn Devices, deadline: u64) -> Stop {
+        (self.run_to_breakpoint(devices, deadline)).map_or_else(|stop| *stop, |()| Stop::Breakpoint)
+    }
+
+    /// The same, but quicker for a breakpoint that compiled code has come to, which it gives as `Ok`.
+    #[inline(always)]
+    pub fn run_to_breakpoint(
+        &mut self,
+        devices: &mut dyn Devices,
+        deadline: u64,
+    ) -> Result<(), Box<Stop>> {
         if std::mem::take(&mut self.is_deadline_deferred) {
-            return Stop::Deadline;
+            return Err(Stop::Deadline.into());
         }
-        let stop = self.run_engine(devices, deadline);
+        let result = self.run_engine(devices, deadline);
         self.memory.summarise();
-        stop
+        result
     }
 
     #[inline(always)]
-    fn run_engine(&mut self, devices: &mut dyn Devices, deadline: u64) -> Stop {
+    fn run_engine(&mut self, devices: &mut dyn Devices, deadline: u64) -> Result<(), Fault> {
         self.deadline = deadline;
         self.cpu.vu0.use_jit(self.engine == Engine::Jit);
         if self.pages.follow(&self.cpu.cop0)
@@ -123,12 +133,12 @@ impl Ee {
             && !self.memory.trace.accesses
             && !self.cpu.cop0.performance.counts_occurrences();
         if let Some(mut compiler) = wants_jit.then(|| self.jit.borrow(&self.memory)).flatten() {
-            let stop = compiler.run(&mut Interpreter::new(self, devices));
+            let result = compiler.run_to_breakpoint(&mut Interpreter::new(self, devices));
             self.jit.give_back(compiler);
-            return stop;
+            return result;
         }
         self.jit.drop_stale_code(&mut self.memory);
-        Interpreter::new(self, devices).run()
+        Err(Interpreter::new(self, devices).run())
     }
 
     /// Sets or removes the probe on one way of a branch. Compiled code that has another idea of it is dropped.

@@ -33,7 +33,7 @@ pub use follower::Follower;
 pub use instruction::Instruction;
 pub use memory::{Memory, OutsideMemory, RAM_BYTES, SCRATCHPAD, SCRATCHPAD_BYTES};
 pub use mmu::Target;
-pub use summary::Guard;
+pub use summary::{Guard, Guarded};
 pub use timing::{Cause, Cost, History, Pipeline, Route, Tally, Timing};
 pub use trace::{Event, LineChange, Origin, Probe, Trace, Way};
 pub use twinstep_jit::{Automaton, LINE_BYTES, Vector};

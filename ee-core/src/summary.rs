@@ -4,7 +4,10 @@
 //! ones cost nothing. Comparing the cell with its copy gives the changes.
 
 use crate::memory::address_of;
-use crate::{Event, LineChange, Memory, Origin, Transfer, TransferKind};
+use crate::{
+    Event, LineChange, Memory, Origin, RAM_BYTES, SCRATCHPAD, SCRATCHPAD_BYTES, Transfer,
+    TransferKind,
+};
 use std::ops::Range;
 use twinstep_jit::{CELL_BYTES, LINE_BYTES, Logged, Logging, mark};
 
@@ -14,7 +17,7 @@ const CELLS_IN_LINE: usize = (LINE_BYTES / CELL_BYTES) as usize;
 /// Of memory's windows, only the scratchpad's has it.
 const SCRATCHPAD_BIT: u32 = 0x4000_0000;
 /// The bits of an address in one of memory's windows that tell which byte it shows.
-const DISTINCT_BITS: u32 = SCRATCHPAD_BIT | (crate::RAM_BYTES - 1);
+const DISTINCT_BITS: u32 = SCRATCHPAD_BIT | (RAM_BYTES - 1);
 const MARKS: usize = (DISTINCT_BITS / CELL_BYTES) as usize + 1;
 const REMEMBERED_TARGETS: usize = 512;
 
@@ -25,6 +28,30 @@ const REMEMBERED_TARGETS: usize = 512;
 pub enum Guard {
     Stores = mark::STORES,
     Accesses = mark::LOADS | mark::STORES,
+}
+
+/// A guard on the 16-byte cells that a range of memory touches. It does nothing if that is empty or not all memory.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[allow(missing_docs, reason = "the names say it")]
+pub struct Guarded {
+    pub range: Range<u32>,
+    pub guard: Guard,
+}
+
+impl Guarded {
+    #[inline(always)]
+    fn marks<'a>(&self, marks: &'a mut [u8; MARKS]) -> &'a mut [u8] {
+        let Range { start, end } = self.range;
+        let limit = if start < SCRATCHPAD {
+            RAM_BYTES
+        } else {
+            SCRATCHPAD + SCRATCHPAD_BYTES
+        };
+        match start < end && end <= limit {
+            true => &mut marks[mark_index(start)..mark_index(end - 1) + 1],
+            false => &mut [],
+        }
+    }
 }
 
 /// What is made when it is first needed.
@@ -49,8 +76,7 @@ impl Tables {
 pub(crate) struct Summary {
     is_on: bool,
     tables: Option<Tables>,
-    /// The marks that each guard has set.
-    guarded: Vec<Range<usize>>,
+    guarded: Vec<Guarded>,
     /// An address in each cell that has been stored to, and what the cell held before.
     stored: Vec<(u32, Cell)>,
     /// Calls less returns, and the latest transfer.
@@ -68,8 +94,8 @@ fn mark_index(address: u32) -> usize {
 /// Which of memory's cells an address in one of its windows shows.
 #[inline(always)]
 fn cell_index(address: u32) -> usize {
-    let start = (address & SCRATCHPAD_BIT) / (SCRATCHPAD_BIT / crate::RAM_BYTES);
-    ((start + address % crate::RAM_BYTES) / CELL_BYTES) as usize
+    let start = (address & SCRATCHPAD_BIT) / (SCRATCHPAD_BIT / RAM_BYTES);
+    ((start + address % RAM_BYTES) / CELL_BYTES) as usize
 }
 
 #[inline(never)]
@@ -81,6 +107,25 @@ impl Summary {
     #[inline(always)]
     pub fn has_guards(&self) -> bool {
         !self.guarded.is_empty()
+    }
+
+    #[inline(never)]
+    fn change_guards(&mut self, wanted: &[Guarded]) {
+        let marks = &mut self.tables.get_or_insert_with(Tables::new).marks;
+        // A call that begins or takes a step only adds to the guards of the calls around it.
+        if !wanted.starts_with(&self.guarded) {
+            for guarded in &self.guarded {
+                guarded.marks(marks).fill(0);
+            }
+            self.guarded.clear();
+        }
+        for guarded in &wanted[self.guarded.len()..] {
+            match guarded.guard {
+                Guard::Accesses => guarded.marks(marks).fill(Guard::Accesses as u8),
+                Guard::Stores => add_mark(guarded.marks(marks), Guard::Stores as u8),
+            }
+            self.guarded.push(guarded.clone());
+        }
     }
 
     /// Empty until they are needed.
@@ -140,31 +185,19 @@ impl Memory {
         self.summary.audience = audience;
     }
 
-    /// Adds a guard to the 16-byte cells that a range of memory touches. Unlike a watch, that is free, as guarded memory
-    /// has compiled code of its own. A guarded access may be traced after later transfers.
+    /// Replaces the guards. Unlike a watch, that is free, as guarded memory has compiled code of its own. A guarded
+    /// access may be traced after later transfers.
     #[inline(always)]
-    pub fn add_guard(&mut self, range: Range<u32>, guard: Guard) {
-        if range.is_empty() || self.peek(range.start, range.len()).is_err() {
-            return;
+    pub fn set_guards(&mut self, wanted: &[Guarded]) {
+        if self.summary.guarded != wanted {
+            self.summary.change_guards(wanted);
         }
-        let tables = self.summary.tables.get_or_insert_with(Tables::new);
-        let cells = mark_index(range.start)..mark_index(range.end - 1) + 1;
-        let marks = &mut tables.marks[cells.clone()];
-        match guard {
-            Guard::Accesses => marks.fill(guard as u8),
-            Guard::Stores => add_mark(marks, guard as u8),
-        }
-        self.summary.guarded.push(cells);
     }
 
-    /// Takes every guard away.
+    /// The guards that were last set.
     #[inline(always)]
-    pub fn clear_guards(&mut self) {
-        while let (Some(cells), Some(tables)) =
-            (self.summary.guarded.pop(), &mut self.summary.tables)
-        {
-            tables.marks[cells].fill(0);
-        }
+    pub fn guards(&self) -> &[Guarded] {
+        &self.summary.guarded
     }
 
     /// The marks of the cell at `offset`.

@@ -72,7 +72,7 @@ pub enum Probe {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[allow(missing_docs, reason = "the variants say what their fields are")]
 pub enum Event {
-    /// `size` bytes were read from memory.
+    /// `size` bytes of one line were read from memory. A longer read comes in pieces.
     Read {
         origin: Origin,
         address: u32,

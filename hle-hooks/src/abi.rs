@@ -133,8 +133,8 @@ impl SavedRegisters {
     pub fn are_kept(&self, machine: &Machine) -> bool {
         let now = Self::of(machine);
         let integers =
-            (self.integers.iter().zip(now.integers)).fold(0, |bits, (a, b)| bits | a ^ b);
-        let floats = (self.floats.iter().zip(now.floats)).fold(0, |bits, (a, b)| bits | a ^ b);
+            (self.integers.iter().zip(&now.integers)).fold(0, |bits, (a, b)| bits | a ^ b);
+        let floats = (self.floats.iter().zip(&now.floats)).fold(0, |bits, (a, b)| bits | a ^ b);
         integers | u64::from(floats) == 0
     }
 

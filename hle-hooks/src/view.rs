@@ -60,6 +60,8 @@ pub(crate) struct View {
     pub accesses_left: Cell<u64>,
     pub last_line: Cell<Option<SourceLine>>,
     pub has_changed_machine: Cell<bool>,
+    /// Those of a checked call.
+    pub arguments: RefCell<Vec<u64>>,
     pub garbage_reasons: RefCell<Vec<&'static str>>,
     pub labels: RefCell<Vec<(&'static str, u32, Layout)>>,
 }
@@ -76,6 +78,7 @@ impl View {
             accesses_left: Cell::new(0),
             last_line: Cell::new(None),
             has_changed_machine: Cell::new(false),
+            arguments: RefCell::default(),
             garbage_reasons: RefCell::default(),
             labels: RefCell::default(),
         })

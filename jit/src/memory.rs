@@ -174,10 +174,20 @@ impl Clone for GuestMemory {
     fn clone(&self) -> Self {
         let mut copy = Self::new(self.bytes.len(), self.windows, self.model);
         copy.fill_caches(&self.sets);
-        for (to, from) in copy.bytes.chunks_mut(4096).zip(self.bytes.chunks(4096)) {
-            // Pages that stay untouched cost the copy nothing.
-            if from != &[0; 4096][..from.len()] {
-                to.copy_from_slice(from);
+        let touched_from = |offset| {
+            let known = self
+                .space
+                .as_ref()
+                .and_then(|space| space.touched_from(offset));
+            Some(known.unwrap_or(offset..self.bytes.len())).filter(|run| !run.is_empty())
+        };
+        for run in std::iter::successors(touched_from(0), |run| touched_from(run.end)) {
+            let pages = copy.bytes[run.clone()].chunks_mut(4096);
+            for (to, from) in pages.zip(self.bytes[run].chunks(4096)) {
+                // Pages that stay untouched cost the copy nothing.
+                if from != &[0; 4096][..from.len()] {
+                    to.copy_from_slice(from);
+                }
             }
         }
         copy

@@ -12,6 +12,10 @@ impl AddressSpace {
         Err(io::ErrorKind::Unsupported.into())
     }
 
+    pub(crate) fn touched_from(&self, _: usize) -> Option<std::ops::Range<usize>> {
+        match *self {}
+    }
+
     pub(crate) fn permits(&mut self) -> Permits<'_> {
         match *self {}
     }

@@ -81,9 +81,8 @@ impl Machine {
             && self.context() != Context::Idle
         {
             let deadline = self.devices.scheduler.next_due().min(last_cycle);
-            let stop = self.ee.run(&mut self.devices, deadline);
-            if !matches!(stop, Stop::Breakpoint) {
-                return self.run_on(Some(stop), limits);
+            if let Err(stop) = self.ee.run_to_breakpoint(&mut self.devices, deadline) {
+                return self.run_on(Some(*stop), limits);
             }
             self.devices.polling.0.disturb();
             return Outcome::Breakpoint;

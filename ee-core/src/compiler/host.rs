@@ -1,10 +1,10 @@
 //! The R5900 as compiled code sees it.
 
 use super::waypoint::Waypoint;
-use crate::interpreter::Interpreter;
+use crate::interpreter::{Fault, Interpreter};
 use crate::memory::offset_of;
 
-use crate::{Access, Ee, Event, Position, Stop, Target, Trace, Way};
+use crate::{Access, Ee, Event, Position, Target, Trace, Way};
 use twinstep_jit::{Allowance, Automaton, Elapsed, GuestMemory, Host, Logged, Point, Vector};
 
 const LONGEST_TRACE: usize = 4 * Trace::CAPACITY;
@@ -13,7 +13,7 @@ pub(super) struct Guest<'a, 'b> {
     interpreter: &'a mut Interpreter<'b>,
     waypoints: &'a [Waypoint],
     /// Why an instruction that the interpreter performed ended the run.
-    pub stop: Option<Box<Stop>>,
+    pub stop: Option<Fault>,
     /// Whether an access was refused because it reaches a device, or memory outside its windows.
     pub met_device: bool,
     pub instructions_run: u64,
@@ -115,7 +115,7 @@ impl Host for Guest<'_, '_> {
         self.waypoint(point)
             .place(&mut self.interpreter.ee.cpu, carried);
         let position = self.interpreter.ee.cpu.position;
-        self.stop = self.interpreter.run_instruction().err().map(Box::new);
+        self.stop = self.interpreter.run_instruction().err();
         let Ee { cpu, memory, .. } = &*self.interpreter.ee;
         self.stop.is_none()
             && cpu.position == Position::at(position.following())

@@ -11,7 +11,7 @@ mod variant;
 mod waypoint;
 
 use crate::cop0::{register, status};
-use crate::interpreter::Interpreter;
+use crate::interpreter::{Fault, Interpreter};
 use crate::memory::offset_of;
 use crate::{Ee, Memory, Stop, Tally, Timing, Way};
 use catalogue::Catalogue;
@@ -154,8 +154,9 @@ impl Compiler {
 
     /// Whatever changes the address map or Status also ends the run, so they are looked at only here.
     ///
-    /// A checker has this go from one breakpoint to the next millions of times, so all else is kept out of line.
-    pub fn run(&mut self, interpreter: &mut Interpreter) -> Stop {
+    /// A checker has this go from one breakpoint to the next millions of times. So that stop needs no box, and all
+    /// else is kept out of line.
+    pub fn run_to_breakpoint(&mut self, interpreter: &mut Interpreter) -> Result<(), Fault> {
         self.follow(interpreter.ee);
         let wanted = status::CU0 << 1 | status::CU0 << 2;
         let is_ordinary =
@@ -163,26 +164,23 @@ impl Compiler {
         loop {
             let ee = &mut *interpreter.ee;
             let Some(resumes) = ee.pass_breakpoint() else {
-                return Stop::Breakpoint;
+                return Ok(());
             };
             let variant = Variant {
                 logging: ee.memory.logging(),
                 resumes,
             };
-            let stop = if is_ordinary && self.has_code_for(ee, variant) {
-                self.run_compiled(interpreter)
+            if is_ordinary && self.has_code_for(ee, variant) {
+                self.run_compiled(interpreter)?;
             } else {
-                self.interpret(interpreter, true).err()
-            };
-            if let Some(stop) = stop {
-                return stop;
+                self.interpret(interpreter, true)?;
             }
         }
     }
 
     /// Runs a block, and adds its end to the profile if there is something to `learn` from that.
     #[inline(never)]
-    fn interpret(&mut self, interpreter: &mut Interpreter, learn: bool) -> Result<(), Stop> {
+    fn interpret(&mut self, interpreter: &mut Interpreter, learn: bool) -> Result<(), Fault> {
         interpreter.ee.pass_breakpoint().ok_or(Stop::Breakpoint)?;
         let transfer = interpreter.run_block()?;
         if learn {
@@ -311,7 +309,7 @@ impl Compiler {
     }
 
     #[inline(always)]
-    fn run_compiled(&mut self, interpreter: &mut Interpreter) -> Option<Stop> {
+    fn run_compiled(&mut self, interpreter: &mut Interpreter) -> Result<(), Fault> {
         let pc = interpreter.ee.cpu.pc();
         let mut guest = Guest::new(interpreter, &self.waypoints);
         let stopped = self.cache.run(&mut guest, pc);
@@ -323,12 +321,12 @@ impl Compiler {
         match stopped {
             Stopped::Before(address) => {
                 interpreter.ee.cpu.jump_to(address);
-                None
+                Ok(())
             }
             Stopped::At { point, carried } => {
-                (self.leave_at(interpreter, point, carried, met_device)).err()
+                self.leave_at(interpreter, point, carried, met_device)
             }
-            Stopped::ByHost => stop.map(|stop| *stop),
+            Stopped::ByHost => stop.map_or(Ok(()), Err),
         }
     }
 
@@ -340,7 +338,7 @@ impl Compiler {
         point: Point,
         carried: u32,
         met_device: bool,
-    ) -> Result<(), Stop> {
+    ) -> Result<(), Fault> {
         let ee = &mut *interpreter.ee;
         let waypoint = &self.waypoints[point.0 as usize];
         waypoint.place(&mut ee.cpu, carried);
@@ -375,7 +373,7 @@ impl Compiler {
         if let (Purpose::Arrival | Purpose::UnseenArrival, Some(transfer)) =
             (waypoint.purpose, transfer)
         {
-            return ee.stop_if(ee.memory.trace.is_full(), transfer.goes_backward());
+            return Ok(ee.stop_if(ee.memory.trace.is_full(), transfer.goes_backward())?);
         }
         // The edges that compiled code takes are not counted, so counting its rare ones would make them look likely.
         self.interpret(interpreter, waypoint.purpose != Purpose::UnseenEdge)

@@ -30,7 +30,7 @@ struct Aftermath {
 }
 
 /// A fault is boxed so that the usual result fits in registers.
-type Fault = Box<Stop>;
+pub(crate) type Fault = Box<Stop>;
 
 pub(crate) struct Interpreter<'a> {
     pub ee: &'a mut Ee,
@@ -57,22 +57,22 @@ impl<'a> Interpreter<'a> {
     }
 
     /// Runs until something needs the caller.
-    pub fn run(&mut self) -> Stop {
+    pub fn run(&mut self) -> Fault {
         self.run_blocks(false)
             .expect_err("only a stop ends the run")
     }
 
     /// Runs up to the end of the next branch or jump's delay slot.
-    pub fn run_block(&mut self) -> Result<Transfer, Stop> {
+    pub fn run_block(&mut self) -> Result<Transfer, Fault> {
         self.run_blocks(true)
     }
 
     /// Runs one instruction.
-    pub fn run_instruction(&mut self) -> Result<(), Stop> {
-        self.step().map(drop).map_err(|stop| *stop)
+    pub fn run_instruction(&mut self) -> Result<(), Fault> {
+        self.step().map(drop)
     }
 
-    fn run_blocks(&mut self, one_only: bool) -> Result<Transfer, Stop> {
+    fn run_blocks(&mut self, one_only: bool) -> Result<Transfer, Fault> {
         let mut plans = self.ee.plans.take().unwrap_or_else(Plans::new);
 
         let result = loop {
@@ -86,7 +86,7 @@ impl<'a> Interpreter<'a> {
             match completed {
                 Ok(Some(transfer)) if one_only => break Ok(transfer),
                 Ok(_) => {}
-                Err(stop) => break Err(*stop),
+                Err(stop) => break Err(stop),
             }
         };
         self.ee.plans = Some(plans);

@@ -38,7 +38,6 @@ pub(crate) enum Ending {
 pub(crate) struct Findings {
     hook: Arc<BoundHook>,
     view: Rc<View>,
-    pub arguments: Vec<u64>,
     call: u64,
     cycle: u64,
     call_site: u32,
@@ -112,7 +111,6 @@ impl Findings {
         Self {
             hook,
             view,
-            arguments: Vec::new(),
             call: 0,
             cycle: 0,
             call_site: 0,
@@ -129,13 +127,7 @@ impl Findings {
 
     /// Starts on the call that `report` has just counted. Any earlier one has agreed.
     #[inline(always)]
-    pub fn begin(
-        &mut self,
-        arguments: impl Iterator<Item = u64>,
-        (cycle, call_site): (u64, u32),
-        is_detailed: bool,
-        report: &HookReport,
-    ) {
+    pub fn begin(&mut self, cycle: u64, call_site: u32, is_detailed: bool, report: &HookReport) {
         debug_assert!(
             !self.has_differences()
                 && self.fields.is_empty()
@@ -143,8 +135,6 @@ impl Findings {
                 && self.pictures.is_empty()
         );
         let is_described = report.divergences.len() < MAX_DIVERGENCES;
-        self.arguments.clear();
-        self.arguments.extend(arguments);
         (self.call, self.cycle, self.call_site) = (report.calls, cycle, call_site);
         self.results.clear();
         self.room = if is_described { MAX_DIFFERENCES } else { 0 };
@@ -218,7 +208,8 @@ impl Findings {
 
     /// The objects from which fields are named.
     fn roots(&self) -> Vec<Object> {
-        let arguments = (parameters(&self.hook).zip(&self.arguments))
+        let bits = self.view.arguments.borrow();
+        let arguments = (parameters(&self.hook).zip(&*bits))
             .filter_map(|((name, layout), &bits)| Object::behind(|| name, layout, bits));
         let labels = self.view.labels.borrow();
         let labels = labels.iter().rev().map(|&(name, address, layout)| Object {
@@ -274,7 +265,8 @@ impl Findings {
 
     #[cold]
     fn take_divergence(&mut self) -> Divergence {
-        let arguments = (parameters(&self.hook).zip(&self.arguments))
+        let bits = self.view.arguments.borrow();
+        let arguments = (parameters(&self.hook).zip(&*bits))
             .map(|((name, layout), &bits)| format!("{name} = {}", show_register(layout, bits)));
         let arguments = arguments.collect::<Vec<_>>().join(", ");
         Divergence {

@@ -22,15 +22,15 @@ type Values = [u64; ADDRESS_MAP + 1];
 fn values(machine: &Machine) -> Values {
     let cpu = &machine.ee().cpu;
     let mut values = [0; _];
-    for (value, number) in values.iter_mut().zip(SAVED_INTEGERS) {
-        *value = cpu.registers.mips.gpr[number as usize].halves()[1];
+    for (value, number) in values.iter_mut().zip(&SAVED_INTEGERS) {
+        *value = cpu.registers.mips.gpr[*number as usize].halves()[1];
     }
     let cop0 = {
         use register::*;
         [STATUS, CONFIG, COUNT, COMPARE, WIRED]
     };
-    for (value, number) in values[STATUS..].iter_mut().zip(cop0) {
-        *value = cpu.cop0.registers[number].into();
+    for (value, number) in values[STATUS..].iter_mut().zip(&cop0) {
+        *value = cpu.cop0.registers[*number].into();
     }
     values[ADDRESS_MAP] = cpu.cop0.map_version();
     values
@@ -38,7 +38,7 @@ fn values(machine: &Machine) -> Values {
 
 #[inline(always)]
 fn has_changed(before: &Values, machine: &Machine) -> bool {
-    (before.iter().zip(values(machine))).fold(0, |bits, (before, now)| bits | before ^ now) != 0
+    (before.iter().zip(&values(machine))).fold(0, |bits, (before, now)| bits | before ^ now) != 0
 }
 
 /// Something that the body has left changed.

@@ -342,11 +342,13 @@ impl Shadow {
     /// For each line that differs, garbage included, from its first such byte to its last.
     #[inline]
     pub fn differing_spans(&mut self) -> impl Iterator<Item = Range<u32>> {
-        self.suspects.retain(|&index| {
-            let line = &mut self.lines[index];
-            line.is_suspect = line.differs != 0;
-            line.is_suspect
-        });
+        if self.suspects.len() > self.differing_lines {
+            self.suspects.retain(|&index| {
+                let line = &mut self.lines[index];
+                line.is_suspect = line.differs != 0;
+                line.is_suspect
+            });
+        }
         self.suspects.iter().map(|&index| {
             let Line {
                 address, differs, ..

@@ -269,36 +269,13 @@ impl Step {
         Some(request)
     }
 
-    /// Each of the hook's `arguments` that is not plainly the original's, with its number.
-    #[inline]
-    fn unlike<'a>(
-        &'a self,
-        arguments: &'a [Argument],
-    ) -> impl Iterator<Item = (usize, (Given<'a>, &'a Argument))> {
-        let pairs = (1..).zip(self.passed().zip(arguments));
-        pairs.filter(
-            |&(_, ((kind, passed, content), argument))| !match (kind, content, argument) {
-                (&ParameterKind::Scalar(layout), _, &Argument::Scalar(bits)) => {
-                    abi::significant(layout, passed) == abi::significant(layout, bits)
-                }
-                (ParameterKind::Text, _, &Argument::Scalar(bits)) => passed as u32 == bits as u32,
-                (ParameterKind::Text, Some(original), Argument::Text { bytes, .. }) => {
-                    original == bytes
-                }
-                (
-                    &ParameterKind::Content { input, .. },
-                    Some(original),
-                    Argument::Content { bytes, .. },
-                ) => !input || original == bytes,
-                _ => false,
-            },
-        )
-    }
-
     /// How the hook's `arguments` differ from the original's.
+    #[cold]
     pub fn compare(&self, arguments: &[Argument]) -> Vec<ArgumentDifference> {
         let mut differences = Vec::new();
-        for (number, ((&kind, bits, content), argument)) in self.unlike(arguments) {
+        let pairs = (1..).zip(self.passed().zip(arguments));
+        let unlike = pairs.filter(|&(_, (given, argument))| !is_plainly(given, argument));
+        for (number, ((&kind, bits, content), argument)) in unlike {
             let mut differ = |path: &str, original, hook| {
                 differences.push(ArgumentDifference {
                     argument: format!("argument {number}{path}"),
@@ -344,8 +321,15 @@ impl Step {
             target, arguments, ..
         }: &Request,
     ) -> bool {
-        self.target == *target
-            && (self.unlike(arguments).next().is_none() || self.compare(arguments).is_empty())
+        if self.target != *target {
+            return false;
+        }
+        for (given, argument) in self.passed().zip(arguments) {
+            if !is_plainly(given, argument) {
+                return self.compare(arguments).is_empty();
+            }
+        }
+        true
     }
 
     /// The name under which reports count it.
@@ -356,6 +340,24 @@ impl Step {
     /// The step as a report shows it.
     pub fn show(&self) -> String {
         show_call(self.target, self.name(), self.passed().map(show_passed))
+    }
+}
+
+/// Whether the hook's `argument` is the original's, without allowing for garbage.
+#[inline(always)]
+fn is_plainly((kind, passed, content): Given, argument: &Argument) -> bool {
+    match (kind, content, argument) {
+        (&ParameterKind::Scalar(layout), _, &Argument::Scalar(bits)) => {
+            abi::significant(layout, passed) == abi::significant(layout, bits)
+        }
+        (ParameterKind::Text, _, &Argument::Scalar(bits)) => passed as u32 == bits as u32,
+        (ParameterKind::Text, Some(original), Argument::Text { bytes, .. }) => original == bytes,
+        (
+            &ParameterKind::Content { input, .. },
+            Some(original),
+            Argument::Content { bytes, .. },
+        ) => !input || original == bytes,
+        _ => false,
     }
 }
 

@@ -37,9 +37,16 @@ impl Session {
             return;
         }
         let pc = self.machine().pc();
-        let Some(actions) = self.actions.get(&pc).cloned() else {
-            return;
-        };
+        match self.actions.get(&pc) {
+            None => {}
+            Some(None) => self.begin_import_steps(false),
+            Some(Some(actions)) => self.act(&actions.clone(), observer),
+        }
+    }
+
+    /// The machine is about to enter a function that has `actions`.
+    #[inline(never)]
+    fn act(&mut self, actions: &[(Extent, Action)], observer: &mut Observer) {
         let mut rest = actions.iter();
         let mut next = rest.find(|(function, _)| self.is_resident(function));
         self.begin_import_steps(matches!(next, Some((_, Action::Stub(_)))));
@@ -80,7 +87,7 @@ impl Session {
         self.machine_mut().ee_mut().breakpoints.insert(address);
     }
 
-    #[inline(never)]
+    #[inline(always)]
     fn answer_by_stub(&mut self, stub: &Stub) {
         let entry = self.machine().pc();
         let Some(result) = self.run_stub(stub) else {

@@ -87,7 +87,7 @@ impl Session {
             .supplies
             .replace(self.host.supplies.borrow().clone());
         copy.host.replayed_steps.set(self.host.replayed_steps.get());
-        for actions in copy.actions.values_mut() {
+        for actions in copy.actions.values_mut().flatten() {
             let others = actions
                 .iter()
                 .filter(|(_, action)| !matches!(action, Action::Check(_)));

@@ -1,6 +1,6 @@
 //! Feeding the machine's trace to the checked calls.
 
-use twinstep_ee_core::{Event, LineChange, Origin, Probe, Way};
+use twinstep_ee_core::{Event, LineChange, Origin, Probe, Trace, Way};
 use twinstep_machine::Context;
 
 use super::{Observer, Session};
@@ -29,43 +29,64 @@ impl Session {
 
     #[inline(never)]
     fn take_events(&mut self, observer: &mut Observer) {
-        let mut machine = self.host.machine.borrow_mut();
+        let host = self.host.clone();
+        let is_device = |event: &Event| matches!(event, Event::Device { .. });
+        let has_device = host
+            .machine
+            .borrow()
+            .ee()
+            .memory
+            .trace
+            .events
+            .iter()
+            .any(is_device);
+        if has_device || observer.is_some() {
+            self.prepare_events(observer, has_device);
+        }
+        let machine = host.machine.borrow();
+        let Trace {
+            events, changes, ..
+        } = &machine.ee().memory.trace;
+        for event in events {
+            if !self.calls.is_empty() || matches!(event, Event::Branch(_)) {
+                self.take_event(event, changes);
+            }
+        }
+        if has_device {
+            (self.calls.iter_mut()).for_each(|call| call.end_step_if_over(&machine, false));
+        }
+        drop(machine);
+        let mut machine = host.machine.borrow_mut();
         let trace = &mut machine.ee_mut().memory.trace;
-        let mut events =
-            std::mem::replace(&mut trace.events, std::mem::take(&mut self.spare_events));
-        std::mem::swap(&mut trace.changes, &mut self.changes);
+        trace.events.clear();
+        trace.changes.clear();
+        drop(machine);
+        self.set_probes();
+    }
+
+    /// Shows the events to the observer, and puts them in the order that calls need.
+    #[inline(never)]
+    fn prepare_events(&mut self, observer: &mut Observer, has_device: bool) {
+        let mut machine = self.host.machine.borrow_mut();
+        let mut events = std::mem::take(&mut machine.ee_mut().memory.trace.events);
         if let Some(observer) = observer {
             observer(&events, &mut machine);
         }
-        drop(machine);
-        let has_device = (events.iter()).any(|event| matches!(event, Event::Device { .. }));
         if has_device {
             self.has_touched_devices = true;
             put_device_before_its_effects(&mut events);
         }
-        if self.calls.is_empty() {
-            events.retain(|event| matches!(event, Event::Branch(_)));
-        }
-        events.iter().for_each(|event| self.take_event(event));
-        events.clear();
-        self.spare_events = events;
-        self.changes.clear();
-        if has_device {
-            let machine = self.host.machine.borrow();
-            (self.calls.iter_mut()).for_each(|call| call.end_step_if_over(&machine, false));
-        }
-        self.set_probes();
+        machine.ee_mut().memory.trace.events = events;
     }
 
     #[inline]
-    fn take_event(&mut self, event: &Event) {
+    fn take_event(&mut self, event: &Event, changes: &[LineChange]) {
         match *event {
             Event::Read {
                 origin,
                 address,
                 size,
-            } => Piece::covering(address..address + size)
-                .for_each(|piece| self.take_access(origin, piece, Effect::Read)),
+            } => self.take_access(origin, Piece::run(address, size), Effect::Read),
             Event::Write {
                 origin,
                 address,
@@ -77,7 +98,7 @@ impl Session {
                 self.take_access(origin, Piece::run(address, size), Effect::Run { old, new });
             }
             Event::Change { index } => {
-                let LineChange { address, old, new } = &self.changes[index];
+                let LineChange { address, old, new } = &changes[index];
                 let whole = Piece {
                     line: *address,
                     mask: !0,

@@ -17,7 +17,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 use thiserror::Error;
-use twinstep_ee_core::{Event, LineChange, Probe, Way};
+use twinstep_ee_core::{Event, Guarded, Probe, Way};
 use twinstep_image::Symbols;
 use twinstep_machine::{Context, Fault, FaultKind, Limits, Machine, Outcome};
 
@@ -35,7 +35,6 @@ use attached::Attached;
 pub use attached::Detail;
 pub(crate) use direct::CallEnd;
 use hangs::HANG_SECONDS;
-use switches::Guards;
 
 /// How many accesses a hook may make between two steps. A copy or fill counts one for every 16 bytes.
 const ACCESS_BUDGET: u64 = 100_000_000;
@@ -84,6 +83,9 @@ enum Action {
     Check(usize),
 }
 
+/// Those at one address, each for the function that is there while its overlay is. Most addresses have none.
+type Actions = Option<Rc<[(Extent, Action)]>>;
+
 /// The copy of the machine on which one call's hook takes the steps that the original does not.
 struct Elsewhere {
     /// The call's hook, return address and `$sp`.
@@ -102,7 +104,7 @@ pub struct Session {
     pub(crate) host: Rc<Host>,
     pub(crate) attached: Vec<Attached>,
     /// For each function that is hooked, stubbed or imported.
-    actions: FxHashMap<u32, Rc<[(Extent, Action)]>>,
+    actions: FxHashMap<u32, Actions>,
     /// Answers every syscall, in a replay.
     pub(crate) syscall_stub: Option<Rc<Stub>>,
     stub_view: Rc<View>,
@@ -114,11 +116,8 @@ pub struct Session {
     elsewhere: Option<Elsewhere>,
     /// Who had the processor at the last event taken from the trace.
     context: Context,
-    /// An empty buffer to swap with the trace's.
-    spare_events: Vec<Event>,
-    /// Those of the events that are being taken in.
-    changes: Vec<LineChange>,
-    guards: Guards,
+    /// Empty but while the next run's are gathered.
+    guards: Vec<Guarded>,
     /// What the core is yet to hear of.
     new_ways: Vec<Way>,
     probe_changes: FxHashMap<Way, Option<Probe>>,
@@ -151,10 +150,8 @@ impl Session {
             replacements: Vec::new(),
             elsewhere: None,
             context,
-            spare_events: Vec::new(),
             looks_ahead: 0,
-            changes: Vec::new(),
-            guards: Guards::default(),
+            guards: Vec::new(),
             new_ways: Vec::new(),
             probe_changes: FxHashMap::default(),
             has_touched_devices: false,
@@ -273,7 +270,7 @@ impl Session {
             .breakpoints
             .insert(function.address);
         let known = self.actions.entry(function.address).or_default();
-        let mut actions = known.to_vec();
+        let mut actions = known.as_deref().unwrap_or_default().to_vec();
         actions.retain(|(known, earlier)| match (earlier, &action) {
             (Action::Stub(..), Action::Stub(..)) => known.overlay != function.overlay,
             (Action::Check(earlier), Action::Check(index)) => earlier != index,
@@ -285,7 +282,7 @@ impl Session {
             Action::Replace(_) => 1,
             Action::Check(_) => 2,
         });
-        *known = actions.into();
+        *known = Some(actions.into());
     }
 
     /// Runs the guest as [`Machine::run`] does, but never stops for a breakpoint, a syscall or the trace.

@@ -3,37 +3,10 @@
 //! What a body does comes as a summary. Other code matters only where it touches a shadow or the body's frames, so
 //! those are guarded while a step is open or the body is cut into.
 
-use std::ops::Range;
-
-use twinstep_ee_core::{Guard, Memory};
-
 use super::Session;
 
 /// With more ranges than this, guards stay on while the body runs, as setting them at every step would cost more.
 const MOST_RANGES_SWITCHED: usize = 64;
-
-/// What the core is guarding for a session.
-#[derive(Default)]
-pub(super) struct Guards {
-    present: Vec<(Range<u32>, Guard)>,
-    wanted: Vec<(Range<u32>, Guard)>,
-}
-
-impl Guards {
-    #[inline(always)]
-    fn apply(&mut self, memory: &mut Memory) {
-        // A call that begins or takes a step only adds to those of the calls around it.
-        if !self.wanted.starts_with(&self.present) {
-            memory.clear_guards();
-            self.present.clear();
-        }
-        for (range, guard) in &self.wanted[self.present.len()..] {
-            memory.add_guard(range.clone(), *guard);
-            self.present.push((range.clone(), *guard));
-        }
-        self.wanted.clear();
-    }
-}
 
 impl Session {
     /// Called before guest code runs.
@@ -53,7 +26,7 @@ impl Session {
             is_detailed |= call.recording.is_some();
             call.is_running = is_running;
             if !is_running {
-                call.add_guards(&mut self.guards.wanted);
+                call.add_guards(&mut self.guards);
                 continue;
             }
             is_detailed |= call.is_detailed;
@@ -65,10 +38,11 @@ impl Session {
         self.host.is_watched.set(is_live);
         let mut machine = self.host.machine.borrow_mut();
         machine.stop_at_syscalls(has_body || self.syscall_stub.is_some());
-        let (memory, guards) = (&mut machine.ee_mut().memory, &mut self.guards);
-        if !(is_live && guards.wanted.is_empty() && guards.present.len() > MOST_RANGES_SWITCHED) {
-            guards.apply(memory);
+        let memory = &mut machine.ee_mut().memory;
+        if !(self.guards.is_empty() && memory.guards().len() > MOST_RANGES_SWITCHED && is_live) {
+            memory.set_guards(&self.guards);
         }
+        self.guards.clear();
         memory.set_summarising(has_body || wants_summary);
         memory.set_audience(audience);
         let trace = &mut memory.trace;

@@ -5,11 +5,13 @@ use super::runtime::Frame;
 use crate::permits::{LINES, Permits};
 use crate::{Counter, GuestMemory, Window};
 use memmap2::{MmapMut, MmapOptions};
-use rustix::fs::{MemfdFlags, memfd_create};
+use rustix::fs::{MemfdFlags, SeekFrom, memfd_create, seek};
+use rustix::io::Errno;
 use rustix::mm::{MapFlags, ProtFlags, mmap};
 use std::cell::Cell;
 use std::fs::File;
 use std::io;
+use std::ops::Range;
 
 /// Compiled code puts the misaligned bits of an address above the line's number, and so finds a zero beyond a table.
 const INDICES: usize = 8 * LINES;
@@ -38,7 +40,7 @@ pub(super) fn counter_displacement(counter: Counter) -> i32 {
 impl GuestMemory {
     /// What compiled code has added to a counter since it was last taken.
     pub fn take_counter(&mut self, counter: Counter) -> u64 {
-        let Some(AddressSpace(range)) = &mut self.space else {
+        let Some(AddressSpace { range, .. }) = &mut self.space else {
             return 0;
         };
         let count: &mut u64 = &mut bytemuck::cast_slice_mut(
@@ -69,7 +71,11 @@ pub(super) fn shareable(size: usize) -> io::Result<(File, MmapMut)> {
 
 /// The counters, the runtime's frame, the tables by line, the guest's 4 GiB, then the permits. The guest's windows show
 /// again 4 GiB below and above.
-pub(crate) struct AddressSpace(MmapMut);
+pub(crate) struct AddressSpace {
+    range: MmapMut,
+    /// The memory that its windows show.
+    file: File,
+}
 
 impl AddressSpace {
     pub(crate) fn reserve(size: usize, windows: &[Window]) -> io::Result<(MmapMut, Self)> {
@@ -95,12 +101,22 @@ impl AddressSpace {
                 )?;
             }
         }
-        Ok((bytes, Self(range)))
+        Ok((bytes, Self { range, file }))
+    }
+
+    /// The first run of memory from `offset` on that has been touched, which is empty if there is none. Reading the rest
+    /// would cost the host its pages. Not every sandbox can tell.
+    pub(crate) fn touched_from(&self, offset: usize) -> Option<Range<usize>> {
+        let start = match seek(&self.file, SeekFrom::Data(offset as u64)) {
+            Err(Errno::NXIO) => return Some(offset..offset),
+            start => start.ok()?,
+        };
+        Some(start as usize..seek(&self.file, SeekFrom::Hole(start)).ok()? as usize)
     }
 
     #[inline]
     pub(crate) fn permits(&mut self) -> Permits<'_> {
-        let (lower, granted) = self.0.split_at_mut(PERMITS);
+        let (lower, granted) = self.range.split_at_mut(PERMITS);
         let (fetched, allowances) = lower[ORIGIN - -FETCHED as usize..ORIGIN].split_at_mut(LINES);
         Permits {
             granted: granted.as_chunks_mut().0,
@@ -114,7 +130,7 @@ impl AddressSpace {
     pub(super) fn select_permits(&mut self) {
         const ARCH_SET_GS: libc::c_int = 0x1001;
         thread_local!(static SELECTED: Cell<usize> = const { Cell::new(0) });
-        let start = self.0.as_mut_ptr().expose_provenance() + PERMITS;
+        let start = self.range.as_mut_ptr().expose_provenance() + PERMITS;
         if SELECTED.replace(start) != start {
             // SAFETY: neither Rust nor the C library addresses anything through that segment.
             let outcome = unsafe { libc::syscall(libc::SYS_arch_prctl, ARCH_SET_GS, start) };
@@ -124,7 +140,7 @@ impl AddressSpace {
 
     /// Guest address 0, and the frame.
     pub(super) fn pointers(&mut self) -> (*mut u8, *mut Frame) {
-        let origin = self.0.as_mut_ptr().wrapping_add(ORIGIN);
+        let origin = self.range.as_mut_ptr().wrapping_add(ORIGIN);
         (origin, origin.wrapping_sub(FRAME_BELOW).cast())
     }
 }

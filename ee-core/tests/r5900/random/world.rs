@@ -12,8 +12,8 @@ use twinstep_ee_core::assembler::Assembler;
 use twinstep_ee_core::cop0::register::STATUS;
 use twinstep_ee_core::cop0::{TlbEntry, status};
 use twinstep_ee_core::{
-    Bus, DeviceError, Devices, Ee, Engine, Event, Exception, Guard, Origin, SCRATCHPAD, Stop,
-    Timing, Trace, Vector,
+    Bus, DeviceError, Devices, Ee, Engine, Event, Exception, Guard, Guarded, Origin, SCRATCHPAD,
+    Stop, Timing, Trace, Vector,
 };
 
 /// Answers at random, moves the deadline and patches code, as DMA would.
@@ -274,14 +274,19 @@ impl<'a> World<'a> {
     fn toggle_guard(&mut self) {
         let places = [DATA + DATA_BYTES / 2, SCRATCHPAD + DATA_BYTES / 2, STACK];
         let start = self.rng.choice(places).unwrap() - self.rng.u32(..128);
+        let mut guards = self.ee.memory.guards().to_vec();
         match self
             .rng
             .choice([None, Some(Guard::Stores), Some(Guard::Accesses)])
             .unwrap()
         {
-            Some(guard) => (self.ee.memory).add_guard(start..start + self.rng.u32(..256), guard),
-            None => self.ee.memory.clear_guards(),
+            Some(guard) => guards.push(Guarded {
+                range: start..start + self.rng.u32(..256),
+                guard,
+            }),
+            None => guards.retain(|_| self.rng.bool()),
         }
+        self.ee.memory.set_guards(&guards);
     }
 
     fn add_breakpoint_for_summaries(&mut self) {

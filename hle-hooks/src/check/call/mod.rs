@@ -4,12 +4,11 @@ mod pictures;
 mod steps;
 mod verdict;
 
-use std::ops::Range;
 use std::rc::Rc;
 use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
-use twinstep_ee_core::{Guard, Way};
+use twinstep_ee_core::{Guard, Guarded, Way};
 use twinstep_machine::Context;
 
 pub(crate) use super::findings::Ending;
@@ -20,7 +19,6 @@ use super::registers::Use;
 use super::step::Step;
 use super::watch::{Incident, Watch};
 use crate::abi::{self, ReturnPoint, SavedRegisters, Slot};
-use crate::api::declare::MAX_PARAMETERS;
 use crate::bind::BoundHook;
 use crate::capture::Recording;
 use crate::hardware::{Access, Hardware};
@@ -184,21 +182,25 @@ impl CheckedCall {
         (self.watch).begin(&machine, self.stack_argument_size, terms.stack_room);
         self.saved = SavedRegisters::of(&machine);
         self.promises.begin(&machine);
-        self.stale_results = [0, 1].map(|index| Slot::RESULTS[index].get(&machine));
+        self.stale_results = [
+            Slot::RESULTS[0].get(&machine),
+            Slot::RESULTS[1].get(&machine),
+        ];
         self.lasting = LastingChanges::new(&machine, terms.may_use_coprocessors);
-        let (mut arguments, count) = ([0; MAX_PARAMETERS], self.slots.len());
-        for (argument, slot) in arguments.iter_mut().zip(&self.slots) {
-            *argument = slot.get(&machine);
-        }
-        let start = (machine.cycles(), self.until.call_site());
+        let mut arguments = self.task.view.arguments.borrow_mut();
+        arguments.clear();
+        arguments.extend(self.slots.iter().map(|slot| slot.get(&machine)));
         (self.findings).begin(
-            arguments[..count].iter().copied(),
-            start,
+            machine.cycles(),
+            self.until.call_site(),
             terms.is_detailed,
             report,
         );
-        drop(machine);
-        (self.task).start(move |guest| guest.world.view.scope.run_hook(guest, &arguments[..count]));
+        drop((machine, arguments));
+        self.task.start(|guest| {
+            let view = guest.world.view;
+            view.scope.run_hook(guest, &view.arguments.borrow())
+        });
         self.run_hook(None);
     }
 
@@ -237,28 +239,26 @@ impl CheckedCall {
 
     /// Adds the memory in which other code's accesses matter, while the body is not running.
     #[inline]
-    pub fn add_guards(&self, guards: &mut Vec<(Range<u32>, Guard)>) {
+    pub fn add_guards(&self, guards: &mut Vec<Guarded>) {
         if !self.is_compared() {
             return;
         }
-        if !self.task.view.shadow().is_empty() {
-            self.guard_shadow(guards);
+        let mut add = |range, guard| guards.push(Guarded { range, guard });
+        let mut shadow = self.task.view.shadow();
+        if !shadow.is_empty() {
+            shadow
+                .differing_spans()
+                .for_each(|span| add(span, Guard::Accesses));
         }
         if let Some(open) = &self.open {
             let frames = &self.watch.live_frames;
-            guards.push((frames.clone(), Guard::Accesses));
+            add(frames.clone(), Guard::Accesses);
             for range in open.step.private_memory() {
                 if range.start < frames.start || range.end > frames.end {
-                    guards.push((range, Guard::Stores));
+                    add(range, Guard::Stores);
                 }
             }
         }
-    }
-
-    #[inline(never)]
-    fn guard_shadow(&self, guards: &mut Vec<(Range<u32>, Guard)>) {
-        let mut shadow = self.task.view.shadow();
-        guards.extend(shadow.differing_spans().map(|span| (span, Guard::Accesses)));
     }
 
     #[cold]

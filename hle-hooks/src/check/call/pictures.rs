@@ -26,7 +26,14 @@ impl CheckedCall {
             return Ok(Vec::new());
         };
         let view = View::new(&self.host, &self.host.whole_scope, None);
-        let first = self.findings.arguments.first().copied().unwrap_or(0);
+        let first = self
+            .task
+            .view
+            .arguments
+            .borrow()
+            .first()
+            .copied()
+            .unwrap_or(0);
         let swap = || is_hooks.then(|| view.swap_shadows(&self.task.view));
         swap();
         let grids = run_at_once(&view, self.access_budget, |guest| draw(guest, first));
