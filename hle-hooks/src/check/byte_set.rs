@@ -99,6 +99,12 @@ impl Piece {
         64_u32.saturating_sub(self.mask.leading_zeros() + self.mask.trailing_zeros()) as usize
     }
 
+    /// The addresses from its first byte to its last. It must have some.
+    #[inline]
+    pub fn span(self) -> Range<u32> {
+        self.line + self.mask.trailing_zeros()..self.line + LINE - self.mask.leading_zeros()
+    }
+
     /// The eight-byte words of the line from its first byte to its last.
     #[inline]
     fn words(self) -> Range<usize> {

@@ -9,6 +9,7 @@ mod lasting;
 pub(crate) mod names;
 mod promises;
 pub(crate) mod registers;
+pub(crate) mod residue;
 mod sequence;
 pub(crate) mod shadow;
 pub(crate) mod stack;

@@ -353,7 +353,11 @@ impl Shadow {
             let Line {
                 address, differs, ..
             } = self.lines[index];
-            address + differs.trailing_zeros()..address + LINE - differs.leading_zeros()
+            Piece {
+                line: address,
+                mask: differs,
+            }
+            .span()
         })
     }
 

@@ -10,13 +10,33 @@ use crate::hardware::Hardware;
 const ROOM_OF_UNKNOWN_STACK: u32 = 64 << 10;
 
 /// How many bytes below `$sp` are stack.
-#[inline]
-pub(crate) fn room(machine: &Machine, symbols: &Symbols) -> u32 {
+#[derive(Clone, Copy)]
+pub(crate) struct Room {
+    pub bytes: u32,
+    /// Whether data may lie in them. Even a symbol may be that of a heap, with the stack somewhere in it.
+    pub is_guessed: bool,
+}
+
+impl Room {
+    #[inline]
+    pub fn of(machine: &Machine, symbols: &Symbols) -> Self {
+        let stack_pointer = machine.stack_pointer();
+        let stack =
+            (machine.thread_stack()).filter(|stack| stack.contains(&stack_pointer.wrapping_sub(1)));
+        Self {
+            is_guessed: stack.is_none(),
+            bytes: stack.map_or_else(
+                || guess(machine, symbols),
+                |stack| stack_pointer - stack.start,
+            ),
+        }
+    }
+}
+
+#[cold]
+fn guess(machine: &Machine, symbols: &Symbols) -> u32 {
     let stack_pointer = machine.stack_pointer();
     let last = stack_pointer.wrapping_sub(1);
-    if let Some(stack) = machine.thread_stack().filter(|stack| stack.contains(&last)) {
-        return stack_pointer - stack.start;
-    }
     let read_word = |address| machine.peek_word(address);
     if let Some(array) = symbols.at(last, read_word).filter(|found| found.size > 0) {
         return stack_pointer - array.address;

@@ -6,6 +6,7 @@ use twinstep_machine::Machine;
 
 use super::byte_set::{ByteSet, LINE, Piece};
 use super::shadow::Shadow;
+use super::stack::Room;
 use super::step::Step;
 use crate::hardware::{Access, Hardware};
 
@@ -39,6 +40,8 @@ pub(crate) struct Watch {
     is_away: bool,
     /// A mask for each line, from that of the last argument downwards.
     stored_in_frames: Vec<u64>,
+    /// Where the room is a guess, what has been stored in frames and has yet to be [taken](Self::take_residue).
+    residue: Option<Box<ByteSet>>,
     /// What other code has changed since the last step.
     changed_by_others: ByteSet,
     /// The body's frames that are live during the latest step.
@@ -50,7 +53,7 @@ pub(crate) struct Watch {
 impl Watch {
     /// Starts afresh, on the call that the machine is about to enter.
     #[inline(always)]
-    pub fn begin(&mut self, machine: &Machine, stack_argument_size: u32, stack_room: u32) {
+    pub fn begin(&mut self, machine: &Machine, stack_argument_size: u32, stack_room: Room) {
         let Self {
             entry_stack_pointer,
             folded_stack_pointer,
@@ -59,6 +62,7 @@ impl Watch {
             room,
             is_away,
             stored_in_frames,
+            residue,
             changed_by_others,
             live_frames,
             written,
@@ -66,7 +70,8 @@ impl Watch {
         *entry_stack_pointer = machine.stack_pointer();
         let last = machine.fold(entry_stack_pointer.wrapping_sub(1));
         *folded_stack_pointer = last.map_or(0, |last| last + 1);
-        (*argument_size, *room) = (stack_argument_size, stack_room);
+        (*argument_size, *room) = (stack_argument_size, stack_room.bytes);
+        *residue = stack_room.is_guessed.then(Box::default);
         (*depth, *is_away, *live_frames) = (0, false, 0..0);
         stored_in_frames.clear();
         changed_by_others.clear();
@@ -111,6 +116,36 @@ impl Watch {
         self.written.clear();
     }
 
+    #[inline(always)]
+    fn note_residue(&mut self, in_frames: Piece) {
+        if let Some(residue) = &mut self.residue {
+            add_below(residue, in_frames, self.folded_stack_pointer);
+        }
+    }
+
+    #[inline(always)]
+    pub fn has_guessed_room(&self) -> bool {
+        self.residue.is_some()
+    }
+
+    /// What has been stored since the last time in frames that are dead, where the room is a guess. All are dead once
+    /// the call `is_over`.
+    pub fn take_residue(&mut self, is_over: bool) -> Vec<Piece> {
+        let Some(residue) = &mut self.residue else {
+            return Vec::new();
+        };
+        let live = if is_over {
+            0..0
+        } else {
+            self.live_frames.clone()
+        };
+        let all = std::mem::take(&mut **residue);
+        all.pieces()
+            .for_each(|piece| residue.insert(piece.within(&live)));
+        let dead = all.pieces().map(|piece| piece.without(piece.within(&live)));
+        dead.filter(|piece| !piece.is_empty()).collect()
+    }
+
     /// An access by the original's body.
     #[inline]
     pub fn body(&mut self, shadow: &mut Shadow, access: &Access) -> Option<Incident> {
@@ -127,6 +162,7 @@ impl Watch {
                 self.stored_in_frames.resize(index + 16, 0);
             }
             self.stored_in_frames[index] |= in_frames.mask;
+            self.note_residue(in_frames);
         }
         shadow.original_stores(piece.without(in_frames), access);
         None
@@ -173,6 +209,7 @@ impl Watch {
         // Where the hook passed a value of its own, the callee's stores reach only the original's memory.
         let private = step.private(piece.without(in_frames));
         (self.written).insert(piece.only(private.mask | in_frames.mask));
+        self.note_residue(in_frames);
         shadow.original_stores(private, access);
         shadow.adopt(piece.without(private));
         None
@@ -193,4 +230,9 @@ impl Watch {
         let incident = undeclared.addresses().next().map(Incident::UndeclaredInput);
         incident.or(unexplained.addresses().next().map(Incident::StaleInput))
     }
+}
+
+#[cold]
+fn add_below(set: &mut ByteSet, piece: Piece, end: u32) {
+    set.insert(piece.within(&(0..end)));
 }

@@ -6,7 +6,7 @@ use super::dispatch::{MAX_CALLS_IN_PROGRESS, TOO_MANY_CALLS};
 use super::{Elsewhere, Session};
 use crate::abi::ReturnPoint;
 use crate::check::call::{CheckedCall, Ending, Pairing, Terms, Until};
-use crate::check::stack;
+use crate::check::stack::Room;
 use crate::check::step::Step;
 use crate::hardware::Hardware;
 use crate::report::MAX_DIVERGENCES;
@@ -47,8 +47,15 @@ impl Session {
             return self.attached[index].report.decline(TOO_WASTEFUL);
         }
         self.set_breakpoint(entered.address);
-        let stack_room =
-            (self.stack_room).unwrap_or_else(|| stack::room(&self.machine(), &self.host.symbols));
+        let mut stack_room = match self.stack_room {
+            Some(bytes) => Room {
+                bytes,
+                is_guessed: false,
+            },
+            None => Room::of(&self.machine(), &self.host.symbols),
+        };
+        // Nothing runs after a sweep's case that could read what it has left.
+        stack_room.is_guessed &= self.host.supplies.borrow().is_none();
         let attached = &mut self.attached[index];
         let divisor = if attached.has_spun {
             SPUN_BUDGET_DIVISOR
@@ -110,7 +117,11 @@ impl Session {
             false => self.calls.remove(index),
         };
         let ending = self.compare_returns(&mut call);
+        call.leave_residue(&mut self.residue);
         if self.conclude(&mut call, ending) {
+            if let Some(owner) = &call.owner {
+                owner.agreed_in.set(Some(call.report));
+            }
             call.clear();
             let attached = &mut self.attached[call.report];
             attached.spare = Some(call);
@@ -291,6 +302,7 @@ impl Session {
             callee.is_sound.set(uses.is_empty());
         }
         call.begin_step(&machine, step, until, pairing);
+        call.leave_residue(&mut self.residue);
     }
 
     /// Finds a place for a `step` that the hook is not waiting at, which may take answering some that it is.

@@ -117,10 +117,11 @@ impl Session {
         drop(machine);
         let view = &self.stub_view;
         view.direct.set(Some(pc));
-        (self.host.is_watched).set(self.calls.iter().any(|call| call.is_live()));
+        (self.host.is_watched)
+            .set(self.calls.iter().any(|call| call.is_live()) || !self.residue.is_empty());
         let budget = self.access_budget.min(STUB_ACCESS_BUDGET);
         let result = run_at_once(view, budget, |guest| (stub.body)(guest, arguments));
-        drain_log(view, &mut self.calls, self.context);
+        drain_log(view, &mut self.calls, &mut self.residue, self.context);
         let name = stub.symbol.name;
         (result.map_err(|failure| self.failure = Some(SessionError::Failed { name, pc, failure })))
             .ok()
@@ -164,7 +165,12 @@ impl Session {
             let progress = replacement
                 .task
                 .resume(std::mem::take(&mut reply), self.access_budget);
-            drain_log(&replacement.task.view, &mut self.calls, self.context);
+            drain_log(
+                &replacement.task.view,
+                &mut self.calls,
+                &mut self.residue,
+                self.context,
+            );
             let report = replacement
                 .report
                 .map(|index| &mut self.attached[index].report);
@@ -221,7 +227,12 @@ impl Session {
         replacement.prepare_step(request)?;
         let stack_pointer = self.machine().stack_pointer();
         self.move_stack(stack_pointer, true);
-        drain_log(&replacement.task.view, &mut self.calls, self.context);
+        drain_log(
+            &replacement.task.view,
+            &mut self.calls,
+            &mut self.residue,
+            self.context,
+        );
         let (address, size, written) = match target {
             Target::Function(address) => {
                 replacement.call(&mut self.machine_mut(), address);

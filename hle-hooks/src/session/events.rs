@@ -6,6 +6,7 @@ use twinstep_machine::Context;
 use super::{Observer, Session};
 use crate::check::byte_set::Piece;
 use crate::check::call::{CheckedCall, Pairing, Until};
+use crate::check::residue::Residue;
 use crate::check::step::Step;
 use crate::hardware::{Access, Effect};
 use crate::task::Target;
@@ -48,7 +49,10 @@ impl Session {
             events, changes, ..
         } = &machine.ee().memory.trace;
         for event in events {
-            if !self.calls.is_empty() || matches!(event, Event::Branch(_)) {
+            if !self.calls.is_empty()
+                || !self.residue.is_empty()
+                || matches!(event, Event::Branch(_))
+            {
                 self.take_event(event, changes);
             }
         }
@@ -109,9 +113,7 @@ impl Session {
                     pc: None,
                     effect: Effect::Change { old, new },
                 };
-                for call in &mut self.calls {
-                    call.observe(&access, self.context);
-                }
+                observe(&access, &mut self.calls, &mut self.residue, self.context);
             }
             Event::Device {
                 pc,
@@ -160,9 +162,7 @@ impl Session {
             pc,
             effect,
         };
-        for call in &mut self.calls {
-            call.observe(&access, self.context);
-        }
+        observe(&access, &mut self.calls, &mut self.residue, self.context);
     }
 
     #[cold]
@@ -238,11 +238,31 @@ impl Session {
     }
 }
 
-/// Shows `calls` what Rust has done to memory in the guest's place.
+#[inline(always)]
+fn observe(
+    access: &Access,
+    calls: &mut [Box<CheckedCall>],
+    residue: &mut Residue,
+    context: Context,
+) {
+    if !residue.is_empty() {
+        residue.observe(access);
+    }
+    calls
+        .iter_mut()
+        .for_each(|call| call.observe(access, context));
+}
+
+/// Shows `calls` and `residue` what Rust has done to memory in the guest's place.
 #[inline]
-pub(super) fn drain_log(view: &View, calls: &mut [Box<CheckedCall>], context: Context) {
+pub(super) fn drain_log(
+    view: &View,
+    calls: &mut [Box<CheckedCall>],
+    residue: &mut Residue,
+    context: Context,
+) {
     view.log().drain(view.direct.get(), |access| {
-        (calls.iter_mut()).for_each(|call| call.observe(access, context))
+        observe(access, calls, residue, context)
     });
 }
 

@@ -27,6 +27,7 @@ use crate::api::sweep::Stub;
 use crate::bind::{BoundHook, Extent, Unresolved, find_function};
 use crate::capture::Capture;
 use crate::check::call::CheckedCall;
+use crate::check::residue::Residue;
 use crate::host::Host;
 use crate::replace::Replacement;
 use crate::report::{HookFailure, HookReport};
@@ -113,6 +114,7 @@ pub struct Session {
     calls: Vec<Box<CheckedCall>>,
     /// Replaced calls that are waiting for an import, oldest first.
     replacements: Vec<Replacement>,
+    residue: Residue,
     elsewhere: Option<Elsewhere>,
     /// Who had the processor at the last event taken from the trace.
     context: Context,
@@ -148,6 +150,7 @@ impl Session {
             syscall_stub: None,
             calls: Vec::new(),
             replacements: Vec::new(),
+            residue: Residue::default(),
             elsewhere: None,
             context,
             looks_ahead: 0,
@@ -388,6 +391,7 @@ impl Session {
             ..attached.report.clone()
         };
         let mut reports: Vec<_> = self.attached.iter().map(report).collect();
+        self.residue.amend(&mut reports);
         let hang = format!("it runs for {HANG_SECONDS} seconds without a step");
         for call in &self.calls {
             let hang = where_it_hangs(call).map(|pc| (&*hang, pc));

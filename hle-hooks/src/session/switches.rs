@@ -17,6 +17,9 @@ impl Session {
         let mut wants_summary = self.host.supplies.borrow().is_some();
         // A bit for each hook that is in its body, as far as there are bits. The top one is always set.
         let mut audience = 1_u64 << 63;
+        if !self.residue.is_empty() {
+            self.residue.add_guards(&mut self.guards);
+        }
         for call in &mut self.calls {
             let (is_this_live, is_in_step) = (call.is_live(), call.is_in_step());
             let is_running = is_this_live && !is_in_step && call.context == self.context;
@@ -35,7 +38,9 @@ impl Session {
                 _ => 0,
             };
         }
-        self.host.is_watched.set(is_live);
+        self.host
+            .is_watched
+            .set(is_live || !self.residue.is_empty());
         let mut machine = self.host.machine.borrow_mut();
         machine.stop_at_syscalls(has_body || self.syscall_stub.is_some());
         let memory = &mut machine.ee_mut().memory;

@@ -1,7 +1,8 @@
 //! Stores, results and the ABI, in functions that call no import.
 
 use twinstep_hle_hooks::{
-    Difference, Guest, Hook, MAX_DIFFERENCES, MAX_DIVERGENCES, Ptr, Session, Symbol, guest_struct,
+    Difference, Guest, Hook, Import, MAX_DIFFERENCES, MAX_DIVERGENCES, Ptr, Session, Symbol,
+    guest_struct,
 };
 
 use crate::program::{DATA, ENTER, LEAVE, Program, RETURN, assert_lists, finish, hook};
@@ -170,6 +171,46 @@ fn frames_end_where_the_stack_does() {
     );
     let in_array = Program::new("addiu sp, s7, 64; jal f; nop", &frame(80, "12(sp)"));
     assert_lists(&in_array.differences(storing(&[])), &["by 16 bytes", "end"]);
+}
+
+#[test]
+fn frames_on_a_stack_with_no_known_end_are_watched_until_they_are_overwritten() {
+    // The function's frame holds 0x1ff000, which nothing says is not a variable.
+    let verdicts = |afterwards: &str| {
+        let report = Program::new(
+            &format!("la sp, 0x200000; la s0, 0x1ff000; jal f; nop; jal f; nop; {afterwards}"),
+            &format!("f: addiu sp, sp, -4096; sw ra, 0(sp); addiu sp, sp, 4096; {RETURN}"),
+        )
+        .check(hook(|_: &Guest| {}));
+        assert_eq!(report.compared(), report.agreed);
+        (report.agreed, report.first_disturbance)
+    };
+    for harmless in ["nop", "lw t0, 4(s0)", "sw zero, 0(s0); lw t0, 0(s0)"] {
+        assert_eq!(verdicts(harmless), (2, None), "{harmless}");
+    }
+    let soon = "lw t0, 0(s0); lw t0, 0(s0)";
+    let late = "addiu t1, zero, 9000; _wait: sb t1, 1(s0); lb t0, 1(s0); bne t1, zero, _wait; addiu t1, t1, -1; lb t0, 0(s0)";
+    for reading in [soon, late] {
+        let (agreed, cause) = verdicts(reading);
+        assert_eq!(agreed, 1, "{reading}");
+        assert!(cause.unwrap().contains("read 0x001ff000"));
+    }
+}
+
+#[test]
+fn a_call_gets_no_verdict_if_its_import_reads_a_dead_frame_on_such_a_stack() {
+    const G: Import<fn()> = Import::new(Symbol::named("g"));
+    let check = |import: &str| {
+        let functions = format!(
+            "f: {ENTER}; addiu sp, sp, -4032; sw ra, 0(sp); addiu sp, sp, 4032; jal g; nop; {LEAVE}
+             g: {import}; sw zero, 0(s0); {RETURN}"
+        );
+        let report = Program::new("la sp, 0x200000; la s0, 0x1ff000; jal f; nop", &functions)
+            .check(hook(|guest: &Guest| G.call(guest)).uses(&[&G]));
+        (report.agreed, report.disturbed)
+    };
+    assert_eq!(check("nop"), (1, 0));
+    assert_eq!(check("lw t4, 0(s0)"), (0, 1));
 }
 
 #[test]

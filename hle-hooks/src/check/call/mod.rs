@@ -16,6 +16,8 @@ use super::findings::Findings;
 use super::lasting::LastingChanges;
 use super::promises::Promises;
 use super::registers::Use;
+use super::residue::{Owner, Residue};
+use super::stack::Room;
 use super::step::Step;
 use super::watch::{Incident, Watch};
 use crate::abi::{self, ReturnPoint, SavedRegisters, Slot};
@@ -75,8 +77,7 @@ pub(crate) struct Terms {
     /// Whether every access of the body is traced, which takes the interpreter.
     pub is_detailed: bool,
     pub is_recorded: bool,
-    /// How many bytes below `$sp` are stack.
-    pub stack_room: u32,
+    pub stack_room: Room,
     /// False if the body has no instruction for COP0 or VU0.
     pub may_use_coprocessors: bool,
 }
@@ -114,6 +115,8 @@ pub(crate) struct CheckedCall {
     kept: Vec<(Box<Step>, bool)>,
     steps_only_in_hook: usize,
     watch: Watch,
+    /// What stands for it in the session's residue, if it has left any.
+    pub owner: Option<Rc<Owner>>,
     saved: SavedRegisters,
     promises: Promises,
     /// `$v0` and `$f0` at entry.
@@ -158,6 +161,7 @@ impl CheckedCall {
             kept: Vec::new(),
             steps_only_in_hook: 0,
             watch: Watch::default(),
+            owner: None,
             saved: SavedRegisters::default(),
             promises: Promises::default(),
             stale_results: [0; 2],
@@ -176,7 +180,7 @@ impl CheckedCall {
         (self.last_jump, self.resumed_at) = (machine.pc(), machine.cycles());
         (self.is_detailed, self.access_budget) = (terms.is_detailed, terms.access_budget);
         if terms.is_recorded {
-            self.recording = Some(Recording::new(&machine, terms.stack_room));
+            self.recording = Some(Recording::new(&machine, terms.stack_room.bytes));
         }
         self.task.view.shadow().is_detailed = terms.is_detailed;
         (self.watch).begin(&machine, self.stack_argument_size, terms.stack_room);
@@ -214,6 +218,7 @@ impl CheckedCall {
                 && !self.has_spun
         );
         (self.needs_detail, self.is_running, self.state) = (false, false, HookState::InStep);
+        self.owner = None;
         self.ways.clear();
         self.task.view.clear();
     }
@@ -259,6 +264,27 @@ impl CheckedCall {
                 }
             }
         }
+    }
+
+    /// Has `residue` watch what its dead frames hold, unless its stack is known to be deep enough for them.
+    #[inline(always)]
+    pub fn leave_residue(&mut self, residue: &mut Residue) {
+        if self.watch.has_guessed_room() {
+            self.add_residue(residue);
+        }
+    }
+
+    #[cold]
+    fn add_residue(&mut self, residue: &mut Residue) {
+        if !self.is_compared() {
+            return;
+        }
+        let owner = self.owner.get_or_insert_default();
+        if let Some(cause) = owner.disturbance() {
+            return self.stop(Ending::Disturbed(cause));
+        }
+        (self.watch.take_residue(self.open.is_none()).into_iter())
+            .for_each(|piece| residue.add(piece, owner));
     }
 
     #[cold]
