@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 
 use twinstep_machine::{CYCLES_PER_SECOND, Limits, Machine, MemoryCard, NotACard, Outcome, Port};
 
-use crate::output_file::{write_atomically, write_beside};
+use crate::output_file::{try_writing_beside, write_atomically, write_beside};
 use crate::status::Error;
 use crate::terminal::notice;
 
@@ -160,7 +160,7 @@ impl CardFile {
             return Err(io::Error::other(problem));
         }
         // Better now than after an evening's play.
-        write_beside(&file.path, ".ps2", &[])?;
+        try_writing_beside(&file.path)?;
         Ok((file, card))
     }
 

@@ -98,8 +98,10 @@ impl OutputFile {
         let Some(Claim { path, .. }) = self.0.as_ref().filter(|claim| claim.path.is_file()) else {
             return Ok(());
         };
-        let probe = (path.canonicalize()).and_then(|real| write_beside(&real, ".part", &[]));
-        probe.map(drop).map_err(|error| unwritable(path, error))
+        (path
+            .canonicalize()
+            .and_then(|real| try_writing_beside(&real)))
+        .map_err(|error| unwritable(path, error))
     }
 
     /// Writes all of `bytes` or, wherever the process is killed, leaves the file as it was.
@@ -167,6 +169,11 @@ pub fn write_beside(path: &Path, extension: &str, bytes: &[u8]) -> io::Result<Na
     file.write_all(bytes)?;
     file.as_file().sync_all()?;
     Ok(file)
+}
+
+/// Fails now if [`write_beside`] would later, as where the folder is missing or read-only.
+pub fn try_writing_beside(path: &Path) -> io::Result<()> {
+    write_beside(path, ".part", &[]).map(drop)
 }
 
 /// Makes a file, or replaces it whole. A link to it and its permissions stay.

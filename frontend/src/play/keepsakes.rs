@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use super::new_file::write_new;
 use crate::commands::encode_png;
 use crate::launch::Launch;
-use crate::output_file::write_beside;
+use crate::output_file::try_writing_beside;
 use crate::status::Error;
 use crate::terminal::notice;
 
@@ -21,8 +21,7 @@ pub struct Keepsakes {
 impl Keepsakes {
     pub fn new(image: &Path, folder: &Path) -> Result<Self, Error> {
         let prefix = folder.join(image.file_stem().unwrap_or("game".as_ref()));
-        let probe =
-            std::fs::create_dir_all(folder).and_then(|()| write_beside(&prefix, ".part", &[]));
+        let probe = std::fs::create_dir_all(folder).and_then(|()| try_writing_beside(&prefix));
         probe.map_err(|error| {
             let problem = "cannot take states and screenshots; --snapshots DIR names their folder";
             Error::in_file(folder, format!("{problem}: {error}"))
