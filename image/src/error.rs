@@ -15,6 +15,9 @@ pub enum ImageError {
     /// It has no bytes.
     #[error("is empty")]
     Empty,
+    /// It could not be mapped, and is past a size that is given in MiB.
+    #[error("is larger than {0} MiB, too large to be anything but a disc image")]
+    FileTooLarge(u64),
     /// A known format that twinstep does not open.
     #[error("is {format}; {advice}")]
     WrongFormat {

@@ -8,6 +8,9 @@ use goblin::elf::header::ELFMAG;
 
 use crate::ImageError;
 
+/// No real program, state or list comes near this size.
+pub const MAX_FILE_BYTES: u64 = 512 << 20;
+
 const UNPACK: &str = "unpack it first";
 const NOT_FOR_PS2: &str = "twinstep runs PlayStation 2 programs only";
 
@@ -63,8 +66,14 @@ pub fn map(path: &Path) -> Result<Bytes, ImageError> {
     let file = open(path)?;
     // SAFETY: the mapping is read-only and twinstep never writes to an input. As with any mapped
     // file, other processes must not change it meanwhile.
-    let mapping = unsafe { memmap2::Mmap::map(&file) }?;
-    Ok(Bytes::from_owner(mapping))
+    match unsafe { memmap2::Mmap::map(&file) } {
+        Ok(mapping) => Ok(Bytes::from_owner(mapping)),
+        // A cap on address space is what stopped it, but more memory is not what the user lacks.
+        Err(_) if file.metadata()?.len() > MAX_FILE_BYTES => {
+            Err(ImageError::FileTooLarge(MAX_FILE_BYTES >> 20))
+        }
+        Err(error) => Err(error.into()),
+    }
 }
 
 /// `length` bytes from `offset`, or an error that names `what` as cut off.

@@ -24,7 +24,7 @@ pub use disc::{Disc, Entry, SECOND_LAYER_FOLDER, SECTOR_SIZE};
 pub use elf_writer::ElfWriter;
 pub use error::ImageError;
 pub use executable::{Executable, Processor, Segment};
-pub use file::{bytes_of, lines_of, map as map_file};
+pub use file::{MAX_FILE_BYTES, bytes_of, lines_of, map as map_file};
 pub use module::{Exports, Imports, LibraryName, Module};
 pub use overlay::{Overlay, OverlayHeader, OverlayId};
 pub use symbols::{ListFormat, Symbol, SymbolId, SymbolKind, Symbols};

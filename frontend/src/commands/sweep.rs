@@ -9,6 +9,8 @@ use serde::{Deserialize, Serialize};
 use twinstep_hle_hooks::{
     Cases, Hook, HookReport, SessionError, SweepError, SweepOptions, Sweeper,
 };
+use twinstep_image::MAX_FILE_BYTES;
+use xxhash_rust::xxh3::xxh3_64;
 
 use super::replay::save_captures;
 use crate::arguments::SymbolOptions;
@@ -67,6 +69,9 @@ pub struct MergeArguments {
     /// What `twinstep sweep --shard I/N --json` wrote
     #[arg(value_name = "FILE", required = true)]
     files: Vec<PathBuf>,
+    /// Accept shards from different builds of this program, whose hooks you know to be the same
+    #[arg(long)]
+    any_build: bool,
     /// Write the sum as JSON
     #[arg(long, value_name = "FILE")]
     json: Option<PathBuf>,
@@ -96,6 +101,9 @@ struct Verdicts {
     executable: String,
     hooks: [HookReport; 1],
     sweep: Plan,
+    /// A hash of the program that held the hook. Files of the first release have none, nor has a sum of several builds.
+    #[serde(default)]
+    build: Option<String>,
     /// The numbers of the cases that were run.
     cases: Vec<Range<u64>>,
 }
@@ -129,6 +137,7 @@ pub fn execute(arguments: &SweepArguments, hooks: &[Hook]) -> Result<Status, Err
         files.claim(&arguments.json)?,
         files.claim(&arguments.report)?,
     );
+    let build = json.is_wanted().then(this_build).transpose()?;
     let options = SweepOptions {
         cases: if arguments.all {
             Cases::All
@@ -170,6 +179,7 @@ pub fn execute(arguments: &SweepArguments, hooks: &[Hook]) -> Result<Status, Err
             total: swept.total,
             fingerprint,
         },
+        build,
         cases: vec![swept.run.clone()],
     };
     let subject = launch::subject(&image, &arguments.image);
@@ -180,6 +190,15 @@ pub fn execute(arguments: &SweepArguments, hooks: &[Hook]) -> Result<Status, Err
     json.write_json(|| verdicts)?;
     save_captures(&swept.captures, &arguments.capture)?;
     Ok(status)
+}
+
+/// Any change to a hook changes the program that holds it, and nothing smaller is sure to change.
+fn this_build() -> Result<String, Error> {
+    let path = std::env::current_exe().map_err(|error| {
+        Error::BadInput(format!("cannot find this program's own file: {error}"))
+    })?;
+    let bytes = std::fs::read(&path).map_err(|error| Error::in_file(&path, error))?;
+    Ok(format!("{:016x}", xxh3_64(&bytes)))
 }
 
 fn failure(error: SweepError, has_state: bool) -> Error {
@@ -273,6 +292,7 @@ pub fn merge(arguments: &MergeArguments) -> Result<Status, Error> {
             executable,
             hooks: [hook],
             sweep,
+            build,
             cases,
         },
         path,
@@ -296,6 +316,16 @@ pub fn merge(arguments: &MergeArguments) -> Result<Status, Error> {
                 format!("is of another sweep than {}", first.display()),
             ));
         }
+        if build != sum.build && !arguments.any_build {
+            return Err(Error::in_file(
+                path,
+                format!(
+                    "was made by another build of twinstep than {}, so the hook may differ; if it does not, give --any-build",
+                    first.display()
+                ),
+            ));
+        }
+        sum.build = build.filter(|build| Some(build) == sum.build.as_ref());
         sum.cases.extend(cases);
         sum.cases.retain(|cases| !cases.is_empty());
         sum.cases.sort_by_key(|cases| cases.start);
@@ -317,6 +347,15 @@ fn read_shard(path: &Path) -> Result<Verdicts, Error> {
     #[derive(Deserialize)]
     struct Header {
         version: u32,
+    }
+    if path
+        .metadata()
+        .is_ok_and(|file| file.len() > MAX_FILE_BYTES)
+    {
+        return Err(Error::in_file(
+            path,
+            "is too large to be the JSON file of a sweep",
+        ));
     }
     let text = std::fs::read_to_string(path).map_err(|error| Error::in_file(path, error))?;
     let text = text.trim_start_matches('\u{feff}');

@@ -93,3 +93,35 @@ fn guest_text_and_symbols_stay_text() {
         assert!(!(finished.stdout + &finished.stderr).contains(['\x1b', '\x07']));
     }
 }
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_huge_file_that_is_no_disc_is_refused_by_its_size_under_a_memory_cap() {
+    let sandbox = Sandbox::with(&[
+        ("disc.iso", twinstep_testdata::STANDIN_DISC),
+        ("huge.elf", b"\x7fELF"),
+    ]);
+    let file = std::fs::File::options()
+        .write(true)
+        .open(sandbox.path("huge.elf"));
+    file.unwrap().set_len(20 << 30).unwrap();
+    for command in [
+        "run",
+        "run disc.iso --state",
+        "run disc.iso --input",
+        "run disc.iso --symbols",
+        "merge",
+    ] {
+        let output = std::process::Command::new("sh")
+            .args([
+                "-c",
+                &format!("ulimit -v 2000000; exec \"$0\" {command} huge.elf"),
+            ])
+            .arg(env!("CARGO_BIN_EXE_twinstep"))
+            .current_dir(sandbox.path(""))
+            .output()
+            .unwrap();
+        assert_eq!(output.status.code(), Some(2), "{command}");
+        assert_has(&String::from_utf8_lossy(&output.stderr), &["too large"]);
+    }
+}

@@ -78,6 +78,23 @@ fn shards_merge_and_a_missing_one_is_no_pass() {
         &sandbox.expect(2, "merge 1.json other.json").stderr,
         &["another executable"],
     );
+    // Another build of this program may hold another hook.
+    let mut other = sandbox.json("0.json");
+    let own = twinstep_image::map_file(env!("CARGO_BIN_EXE_twinstep").as_ref()).unwrap();
+    assert_eq!(
+        other["build"],
+        format!("{:016x}", xxhash_rust::xxh3::xxh3_64(&own))
+    );
+    for build in ["0".into(), serde_json::Value::Null] {
+        other["build"] = build;
+        std::fs::write(sandbox.path("other.json"), other.to_string()).unwrap();
+        assert_has(
+            &sandbox.expect(2, "merge 1.json other.json").stderr,
+            &["another build", "--any-build"],
+        );
+        sandbox.expect(0, "merge 1.json other.json --any-build --json sum.json");
+        assert!(sandbox.json("sum.json")["build"].is_null());
+    }
     sandbox.expect(2, "merge disc.iso");
     assert!(!sandbox.path("captures").exists());
 }
