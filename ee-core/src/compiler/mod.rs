@@ -260,7 +260,8 @@ impl Compiler {
     #[inline(never)]
     fn compile_if_hot(&mut self, ee: &mut Ee, variant: Variant) -> bool {
         let pc = ee.cpu.pc();
-        self.profile.warm_up((pc, variant), ee.jit.threshold)
+        self.profile
+            .warm_up((pc, variant), variant.threshold(ee.jit.threshold))
             && formation::fetch(ee, pc).is_some()
             && self.compile(ee, variant)
     }

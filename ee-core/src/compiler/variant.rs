@@ -15,6 +15,16 @@ pub(super) struct Variant {
 pub(super) type Start = (u32, Variant);
 
 impl Variant {
+    /// How often its start must be reached to be compiled, given the `usual` number. Code that resumes comes sooner, or
+    /// else each block on the way to the next breakpoint would get hot too, and have a region of its own.
+    pub fn threshold(self, usual: u32) -> u32 {
+        if self.resumes {
+            usual.div_ceil(8)
+        } else {
+            usual
+        }
+    }
+
     /// The code cache's table for its start, and that for the code that it leads to.
     #[inline(always)]
     pub fn tables(self) -> [u8; 2] {
