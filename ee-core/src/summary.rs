@@ -30,7 +30,7 @@ pub enum Guard {
     Accesses = mark::LOADS | mark::STORES,
 }
 
-/// A guard on the 16-byte cells that a range of memory touches. It does nothing if that is empty or not all memory.
+/// A guard on the 16-byte cells that a range of memory touches.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[allow(missing_docs, reason = "the names say it")]
 pub struct Guarded {
@@ -42,12 +42,14 @@ impl Guarded {
     #[inline(always)]
     fn marks<'a>(&self, marks: &'a mut [u8; MARKS]) -> &'a mut [u8] {
         let Range { start, end } = self.range;
-        let limit = if start < SCRATCHPAD {
-            RAM_BYTES
-        } else {
-            SCRATCHPAD + SCRATCHPAD_BYTES
+        let (start, end) = match end > SCRATCHPAD {
+            true => (
+                start.max(SCRATCHPAD),
+                end.min(SCRATCHPAD + SCRATCHPAD_BYTES),
+            ),
+            false => (start, end.min(RAM_BYTES)),
         };
-        match start < end && end <= limit {
+        match start < end {
             true => &mut marks[mark_index(start)..mark_index(end - 1) + 1],
             false => &mut [],
         }

@@ -248,9 +248,9 @@ fn observe(
     if !residue.is_empty() {
         residue.observe(access);
     }
-    calls
-        .iter_mut()
-        .for_each(|call| call.observe(access, context));
+    for call in calls {
+        call.observe(access, context);
+    }
 }
 
 /// Shows `calls` and `residue` what Rust has done to memory in the guest's place.

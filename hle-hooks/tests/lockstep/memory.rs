@@ -38,6 +38,37 @@ fn stores_may_come_in_any_order_and_be_overwritten() {
 }
 
 #[test]
+fn a_call_that_agrees_leaves_the_next_nothing_to_hide_behind() {
+    // The first call is excused a store, makes a deep frame and has a result. The second has each of them wrong.
+    let differences = |second: &str| {
+        let program = Program::new(
+            "addiu a0, zero, 1; jal f; nop; addiu a0, zero, 0; jal f; nop",
+            &format!(
+                "f: beq a0, zero, _second; addiu v0, zero, 7; addiu sp, sp, -64; sw ra, 0(sp); sw ra, 0(s7); jr ra; addiu sp, sp, 64
+                 _second: {second}; {RETURN}"
+            ),
+        );
+        let report = program.check(hook(|guest: &Guest, is_first: i32| {
+            if is_first == 1 {
+                guest.garbage(guest.global(&DATA).at(0), "stale");
+            }
+            7
+        }));
+        assert_eq!(report.garbage["stale"], 1);
+        (report.agreed, report.diverged)
+    };
+    assert_eq!(differences("nop"), (2, 0));
+    for fault in [
+        "sw ra, 0(s7)",
+        "sw ra, -64(sp)",
+        "addiu v0, zero, 8",
+        "addiu s0, s0, 1",
+    ] {
+        assert_eq!(differences(fault), (1, 1), "{fault}");
+    }
+}
+
+#[test]
 fn a_missing_store_names_the_instruction() {
     let program = two_stores();
     let [Difference::Memory(memory)] = &program.differences(storing(&[(0, 5)]))[..] else {

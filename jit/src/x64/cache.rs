@@ -7,7 +7,7 @@ use super::runtime::{Note, Routines};
 use super::session::Session;
 use super::sites::Sites;
 use crate::{GuestMemory, Host, Logged, Region, Stopped, TABLES, TimingModel, passes};
-use bytemuck::{cast_slice, cast_slice_mut};
+use bytemuck::cast_slice_mut;
 use memmap2::{Mmap, MmapMut, MmapOptions};
 use rustc_hash::FxHashSet;
 
@@ -168,8 +168,12 @@ impl CodeCache {
 
     #[inline]
     fn offset_of(&self, address: u32) -> u32 {
-        let offset = cast_slice::<u8, u32>(&self.entries)[self.first_table + address as usize / 4];
-        if address.is_multiple_of(4) { offset } else { 0 }
+        let offset = self.entries.as_chunks().0[self.first_table + address as usize / 4];
+        if address.is_multiple_of(4) {
+            u32::from_ne_bytes(offset)
+        } else {
+            0
+        }
     }
 
     /// Runs the guest from `address` for as long as there is code for it. The host's memory must be
