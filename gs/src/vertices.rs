@@ -107,6 +107,15 @@ impl Window {
         }
     }
 
+    /// The place in the frame buffer for the low halves of `x` and `y`.
+    #[inline(always)]
+    pub fn position(&self, x: u32, y: u32) -> [i32; 2] {
+        [
+            i32::from(x as u16) - self.offset[0],
+            i32::from(y as u16) - self.offset[1],
+        ]
+    }
+
     /// Where the pixels that a primitive may touch start and end. There may be none.
     #[inline(always)]
     pub fn bounds<N: lanes::Integers>(&self, mode: Mode, [a, b, c]: [[N; 2]; 3]) -> [[N; 2]; 2] {
@@ -180,10 +189,7 @@ impl VertexQueue {
     pub fn vertex(&self, window: &Window, xy: u64, depth: u32) -> Vertex {
         let mode = window.mode;
         Vertex {
-            position: [
-                field(xy, 0, 16) as i32 - window.offset[0],
-                field(xy, 16, 16) as i32 - window.offset[1],
-            ],
+            position: window.position(xy as u32, (xy >> 16) as u32),
             depth,
             colour: self.rgbaq as u32,
             texture: if mode.uses_uv() {

@@ -3,7 +3,7 @@
 
 use std::ops::Range;
 
-use bytemuck::must_cast;
+use bytemuck::{must_cast, must_cast_mut};
 
 use super::packet::NOTHING;
 use crate::lanes::{Doubles, Job, LANE_NUMBERS, LANES, Lanes, Words};
@@ -13,7 +13,7 @@ use crate::render::{Batch, MOST_AT_ONCE, Primitive};
 use crate::vertices::{PIXEL_AREA, Vertex, Window, doubled_areas, small_doubled_areas};
 use crate::{Gs, Quadword, field};
 
-/// Fewer vertices are quicker one at a time.
+/// Fewer vertices are quicker one at a time, and would not fill the queue.
 const FEWEST: usize = 3;
 /// The length of the list that most models are sent with: ST, RGBAQ and a position.
 const USUAL_LENGTH: usize = 3;
@@ -150,7 +150,8 @@ impl<'a, L: Lanes> Assembler<'a, L> {
             let bytes = L::load_halves(&must_cast(parts[colour]), position);
             let words = (words.shift_right_by(self.shifts) & self.masks) + self.base;
             let bytes = bytes.shift_right_by(fog_shift).pick_bytes(self.bytes);
-            *vertex = must_cast((words | bytes).words());
+            // A drawing thread's cache has this memory, and waiting for it would take longer than all the rest.
+            (words | bytes).stream(must_cast_mut(vertex));
         }
     }
 
@@ -210,9 +211,11 @@ impl Kicks<'_> {
         let mut ticks = [Words::default(); MOST_AT_ONCE / LANES];
         for first in (0..count).step_by(MOST_AT_ONCE) {
             let added = MOST_AT_ONCE.min(count - first);
-            let (first_vertex, room) = gs.renderer.batch().room();
+            let batch = gs.renderer.batch();
+            let first_vertex = batch.room().0;
             let (mut primitives, mut is_slow) = (0, L::splat(0));
             for (eight, ticks) in ticks[..added.div_ceil(LANES)].iter_mut().enumerate() {
+                batch.prepare_primitives(primitives);
                 let words = assembler.positions(first + LANES * eight);
                 let corners = trail.corners([
                     words[0].masked(0xffff) - L::splat_signed(window.offset[0]),
@@ -229,7 +232,9 @@ impl Kicks<'_> {
                     *ticks = times.words();
                     let last =
                         L::load(LANE_NUMBERS) + L::splat((first_vertex + LANES * eight) as u32);
-                    let room = room[primitives..].first_chunk_mut().expect("there is room");
+                    let room = batch.room().1[primitives..]
+                        .first_chunk_mut()
+                        .expect("there is room");
                     primitives += Primitive::write_some(room, drawn, bounds, last);
                 }
             }
@@ -238,7 +243,7 @@ impl Kicks<'_> {
             let keeps_up = is_slow.signs() == 0 && gs.clock.is_idle_after(length as u64);
             let first_booked = if keeps_up { primitives.max(1) - 1 } else { 0 };
             let (mut clock, mut carried, mut total) = (gs.clock.clone(), 0, 0);
-            for primitive in &room[first_booked..primitives] {
+            for primitive in &batch.room().1[first_booked..primitives] {
                 let vertex = (usize::from(primitive.vertices[2]) - first_vertex) % MOST_AT_ONCE;
                 let ticks = ticks[vertex / LANES].0[vertex % LANES].into();
                 clock.carry(((vertex + 1 - carried) * length) as u64);
@@ -259,8 +264,10 @@ impl Kicks<'_> {
                 first + first_needed..first + added,
             );
         }
-        let [a, b, c] = gs.renderer.same_batch().latest();
-        queue.positions = [a.position, b.position, c.position];
+        for (position, index) in queue.positions.iter_mut().zip(count - FEWEST..) {
+            let [x, y, ..]: [u32; 4] = must_cast(self.loops[(index + 1) * length - 1]);
+            *position = window.position(x, y);
+        }
         gs.vertices.take_vertices_of(&queue);
     }
 }

@@ -114,6 +114,8 @@ pub(crate) trait Lanes:
     fn load(words: Words) -> Self;
     fn load_halves(lower: &[u32; 4], upper: &[u32; 4]) -> Self;
     fn words(self) -> Words;
+    /// Stores past the caches. No other thread may have the words before [`finish_streaming`].
+    fn stream(self, to: &mut Words);
     /// For each lane, the four words from its index on.
     fn fetch<const COUNT: usize>(indices: &Indices<COUNT>, pairs: &[[u32; 2]; COUNT]) -> [Self; 4];
     /// The [`columns`](Self::columns) of the records that the lanes name, or else of the last.
@@ -256,6 +258,12 @@ pub(crate) fn prefetch_to_write<T>(items: &[T], index: usize) {
     let _address = items.as_ptr().wrapping_add(index);
     #[cfg(target_arch = "x86_64")]
     x86::prefetch_to_write(_address.cast());
+}
+
+/// Lets other threads see what this one has [streamed](Lanes::stream).
+pub(crate) fn finish_streaming() {
+    #[cfg(target_arch = "x86_64")]
+    x86::finish_streaming();
 }
 
 /// Work that can be done with any implementation of lanes.

@@ -154,6 +154,10 @@ impl Lanes for Plain {
         Words(self.0)
     }
 
+    fn stream(self, to: &mut Words) {
+        *to = self.words();
+    }
+
     #[inline(never)]
     fn fetch<const COUNT: usize>(
         Indices(indices): &Indices<COUNT>,

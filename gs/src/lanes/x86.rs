@@ -46,6 +46,11 @@ pub(super) fn prefetch_to_write(address: *const u8) {
     }
 }
 
+pub(super) fn finish_streaming() {
+    // SAFETY: every x86-64 processor has SSE.
+    unsafe { _mm_sfence() }
+}
+
 #[derive(Clone, Copy)]
 struct Vector(__m256i);
 
@@ -212,6 +217,13 @@ impl Lanes for Vector {
     #[inline(always)]
     fn words(self) -> Words {
         cast(self.0)
+    }
+
+    #[inline(always)]
+    fn stream(self, to: &mut Words) {
+        // SAFETY: the processor has this type's instructions, and the words are aligned. This thread sees its own
+        // stores in order, and a batch gets to another only after `finish_streaming`.
+        unsafe { _mm256_stream_si256(std::ptr::from_mut(to).cast(), self.0) }
     }
 
     #[inline(always)]

@@ -147,6 +147,12 @@ impl Batch {
         (self.vertices.len(), self.primitives.room())
     }
 
+    /// Tells of eight primitives to come, after so many others.
+    #[inline(always)]
+    pub fn prepare_primitives(&self, earlier: usize) {
+        self.primitives.prepare(earlier..earlier + LANES);
+    }
+
     /// Adds primitives that have been written into its [`room`](Self::room).
     #[inline(always)]
     pub fn add_primitives(&mut self, count: usize, ticks: u64) {

@@ -32,7 +32,7 @@ use parking_lot::{Mutex, MutexGuard};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::display::Display;
-use crate::lanes::InstructionSet;
+use crate::lanes::{InstructionSet, finish_streaming};
 use crate::memory::Memory;
 use crate::registers::DrawRegisters;
 use crate::vertices::Vertex;
@@ -155,6 +155,7 @@ impl Renderer {
                 self.instruction_set(),
             )
         });
+        finish_streaming();
         server.submit(open);
     }
 

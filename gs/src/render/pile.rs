@@ -1,6 +1,6 @@
 //! A vector whose free room can be written.
 
-use std::ops::Deref;
+use std::ops::{Deref, Range};
 
 use crate::lanes::prefetch_to_write;
 
@@ -40,11 +40,16 @@ impl<T: Copy + Default> Pile<T> {
     #[inline(always)]
     pub fn add(&mut self, count: usize) -> &mut [T] {
         self.free(count);
-        for index in (0..count).step_by(CACHE_LINE / size_of::<T>()) {
-            prefetch_to_write(&self.items, self.length + AHEAD + index);
-        }
         self.length += count;
         &mut self.items[self.length - count..self.length]
+    }
+
+    /// Asks early for the memory of some items, counted from the next. Many at once would stall.
+    #[inline(always)]
+    pub fn prepare(&self, items: Range<usize>) {
+        for index in items.step_by(CACHE_LINE / size_of::<T>()) {
+            prefetch_to_write(&self.items, self.length + AHEAD + index);
+        }
     }
 
     #[inline(always)]

@@ -99,6 +99,7 @@ impl Sampler {
             _ => matches!(minifier, 1 | 4..),
         };
         let last_level = if minifier >= 2 { top_level } else { 0 };
+        // With UV the console leaves Q out, whatever LCM says.
         let is_fixed = flag(tex1, 0) || uses_uv;
         let sampler = Self {
             scale: size.map(|size| {
