@@ -74,9 +74,15 @@ impl Cpu {
 
     /// The word that the kernel sees at `address`, if that is in memory. It leaves no trace.
     pub fn peek_word(&self, memory: &crate::Memory, address: u32) -> Option<u32> {
-        let bytes = memory.peek(self.locate(address)?, 4).ok()?;
-        Some(u32::from_le_bytes(*bytes.first_chunk()?))
+        word_at(memory, self.locate(address)?)
     }
+}
+
+#[inline]
+fn word_at(memory: &crate::Memory, address: u32) -> Option<u32> {
+    Some(u32::from_le_bytes(
+        *memory.peek(address, 4).ok()?.first_chunk()?,
+    ))
 }
 
 impl Ee {
@@ -89,6 +95,12 @@ impl Ee {
             }
             _ => self.cpu.locate(address),
         }
+    }
+
+    /// [`Cpu::peek_word`], likewise.
+    #[inline]
+    pub fn peek_word(&self, address: u32) -> Option<u32> {
+        word_at(&self.memory, self.locate(address)?)
     }
 }
 

@@ -41,7 +41,7 @@ pub struct Task {
 impl Machine {
     /// Where the guest stands now.
     pub fn diagnose(&self) -> Diagnosis {
-        let read = |address| self.ee.cpu.peek_word(&self.ee.memory, address);
+        let read = |address| self.ee.peek_word(address);
         let task = |context, wait, cpu: &Cpu| Task {
             context,
             wait,

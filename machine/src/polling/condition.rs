@@ -46,8 +46,8 @@ impl Machine {
     fn condition_loop(&self) -> Option<(u32, u32)> {
         let pc = self.ee.cpu.pc();
         let fetch = |address| {
-            let bytes = self.ee.memory.peek(self.ee.locate(address)?, 4).ok()?;
-            Some(u32::from_le_bytes(*bytes.first_chunk()?))
+            self.ee
+                .peek_word(address)
                 .filter(|&word| is_condition_branch(word) || is_filler(word))
         };
         fetch(pc)?;
