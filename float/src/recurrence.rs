@@ -102,15 +102,19 @@ fn quotient_overshoots(dividend: u32, divisor: u32) -> bool {
 /// Bit `n` says whether the `n`th pair of significands has a quotient one above the truncated one. The pairs go
 /// through the divider side by side, which the compiler turns into vector code.
 #[inline(always)]
-pub fn quotients_rounding_up(dividends: &[u32; 32], divisors: &[u32; 32]) -> u32 {
-    let (mut totals, mut sums, mut seen_sums) = ([0; 32], [0; 32], [0; 32]);
-    for lane in 0..32 {
+pub fn quotients_rounding_up<const PAIRS: usize>(
+    dividends: &[u32; PAIRS],
+    divisors: &[u32; PAIRS],
+) -> u32 {
+    const { assert!(PAIRS <= 32) };
+    let (mut totals, mut sums, mut seen_sums) = ([0; PAIRS], [0; PAIRS], [0; PAIRS]);
+    for lane in 0..PAIRS {
         let start = Remainder::new((dividends[lane] << 2) as i32);
         (totals[lane], sums[lane], seen_sums[lane]) = (start.total, start.sums, start.seen_sums);
     }
-    let mut last_is_zero = [0; 32];
+    let mut last_is_zero = [0; PAIRS];
     for _ in 0..=DIGITS {
-        for lane in 0..32 {
+        for lane in 0..PAIRS {
             let remainder = Remainder {
                 total: totals[lane],
                 sums: sums[lane],
@@ -122,7 +126,7 @@ pub fn quotients_rounding_up(dividends: &[u32; 32], divisors: &[u32; 32]) -> u32
         }
     }
     let mut bits = 0;
-    for lane in 0..32 {
+    for lane in 0..PAIRS {
         // Where the last digit is dropped, one more shows only if it carries, which leaves that digit zero.
         let shows = u32::from(dividends[lane] < divisors[lane]) | last_is_zero[lane];
         bits |= (u32::from(totals[lane] < 0) & shows) << lane;

@@ -72,3 +72,12 @@ pub enum Stopped {
     /// [`Host::perform`] said so.
     ByHost,
 }
+
+/// What a [`crate::WideLoop`] has computed.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Turns {
+    /// How many can be committed.
+    pub count: usize,
+    /// Whether the loop ends with the last of them.
+    pub ends_loop: bool,
+}

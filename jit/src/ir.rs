@@ -187,16 +187,6 @@ pub(crate) enum Inst {
     },
     SignBits(Value),
     Float(FloatOp, [Value; 3], VectorSlot),
-    /// Two vectors side by side. No slot can hold them, and a `VectorOp` works on each.
-    Pair(Value, Value),
-    Member {
-        pair: Value,
-        is_second: bool,
-    },
-    /// Works on pairs, and leaves the flags alone. It stops at the point if a result is not ordinary.
-    PairedFloat(FloatOp, [Value; 3], Shortcuts, Point),
-    /// Negative unless [`Inst::ExitIfDue`] might stop after this much more.
-    Clock(Elapsed),
     Load(Access),
     Store(Access, Value),
     /// Stores those bits of a value that are set in a mask.
@@ -249,11 +239,8 @@ impl Inst {
             | Self::Join(..)
             | Self::Half { .. }
             | Self::SignBits(_)
-            | Self::Pair(..)
-            | Self::Member { .. }
-            | Self::Clock(_)
             | Self::Carried => Effect::None,
-            Self::Float(op, ..) | Self::PairedFloat(op, ..) if !op.uses_status() => Effect::None,
+            Self::Float(op, ..) if !op.uses_status() => Effect::None,
             Self::Float(..)
             | Self::Set(..)
             | Self::SetElement(..)
@@ -265,7 +252,6 @@ impl Inst {
             Self::Load(_)
             | Self::Store(..)
             | Self::StorePart(..)
-            | Self::PairedFloat(..)
             | Self::ExitIf(..)
             | Self::ExitIfDue(_)
             | Self::ExitIfPending { .. }
@@ -313,7 +299,6 @@ impl Inst {
             | Self::Advance(_)
             | Self::ExitIfDue(_)
             | Self::ExitIfPending { .. }
-            | Self::Clock(_)
             | Self::Carried
             | Self::Perform(_)
             | Self::Stall(..)
@@ -324,7 +309,6 @@ impl Inst {
             | Self::Extend(_, _, a)
             | Self::Half { value: a, .. }
             | Self::SignBits(a)
-            | Self::Member { pair: a, .. }
             | Self::Load(Access { base: a, .. })
             | Self::Carry(a)
             | Self::Prefetch(a)
@@ -333,15 +317,12 @@ impl Inst {
             | Self::SetElement(_, a, b)
             | Self::VectorOp(_, a, b)
             | Self::Join(a, b)
-            | Self::Pair(a, b)
             | Self::Store(Access { base: a, .. }, b)
             | Self::ExitIf(Test { a, b, .. }, _)
             | Self::Note(_, [a, b], _) => [a, b].into_iter().for_each(visit),
             Self::Select(Test { a, b, .. }, c, d) => [a, b, c, d].into_iter().for_each(visit),
             Self::StorePart(Access { base, .. }, a, b) => [base, a, b].into_iter().for_each(visit),
-            Self::Float(_, operands, _) | Self::PairedFloat(_, operands, ..) => {
-                operands.iter_mut().for_each(visit)
-            }
+            Self::Float(_, operands, _) => operands.iter_mut().for_each(visit),
         }
     }
 
@@ -441,14 +422,12 @@ impl<T> IndexMut<BlockId> for PerBlock<T> {
 #[derive(Clone, Debug)]
 pub struct Region {
     pub(crate) blocks: PerBlock<Block>,
-    pub(crate) may_pair_turns: bool,
 }
 
 impl Region {
-    /// Lets loops of vector arithmetic run two turns at once. Where a result is not ordinary, the code may then stop
-    /// at the point that closes the loop, though nothing is due, and perhaps before it has done anything.
-    pub fn allow_pairing(&mut self) {
-        self.may_pair_turns = true;
+    /// Whether the first blocks of two regions have the same instructions.
+    pub fn starts_like(&self, other: &Self) -> bool {
+        self.blocks[BlockId::ENTRY].insts == other.blocks[BlockId::ENTRY].insts
     }
 
     pub(crate) fn predecessor_counts(&self) -> PerBlock<u32> {

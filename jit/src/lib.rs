@@ -20,9 +20,9 @@ mod recorder;
 mod timing;
 
 pub use automaton::{Automaton, Input, Traffic};
-pub use backend::{CodeCache, Entry};
+pub use backend::{CodeCache, Entry, WideLoop};
 pub use caches::{Cache, CachedLine};
-pub use host::{Host, Stopped, TABLES};
+pub use host::{Host, Stopped, TABLES, Turns};
 pub use ir::{BlockId, Counter, Elapsed, Point, Region, Stall, Value};
 pub use marks::{CELL_BYTES, Logged, Logging, mark};
 pub use memory::{GuestMemory, LINE_BYTES, Window};

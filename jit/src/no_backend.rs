@@ -1,9 +1,10 @@
 //! Stands in for the back end on a host that has none. Nothing here can be made.
 
 use crate::permits::Permits;
-use crate::{Counter, GuestMemory, Host, Region, Stopped, Window};
+use crate::{Counter, GuestMemory, Host, Region, Stopped, Turns, Vector, Window};
 use memmap2::MmapMut;
 use std::io;
+use std::ops::Range;
 
 pub(crate) enum AddressSpace {}
 
@@ -70,11 +71,32 @@ impl CodeCache {
         match *self {}
     }
 
-    pub fn paired_loops(&self) -> usize {
+    pub fn run(&mut self, _: &mut impl Host, _: u32) -> Stopped {
+        match *self {}
+    }
+}
+
+/// A loop that runs eight turns at once, of which this host has none.
+pub enum WideLoop {}
+
+impl WideLoop {
+    pub fn new(_: &[Region], _: &[Vector]) -> Option<Self> {
+        None
+    }
+
+    pub fn compute(&mut self, _: &mut [Vector]) -> Option<Turns> {
         match *self {}
     }
 
-    pub fn run(&mut self, _: &mut impl Host, _: u32) -> Stopped {
+    pub fn path_of(&self, _: usize) -> usize {
+        match *self {}
+    }
+
+    pub fn may_store(&self, _: Range<usize>, _: bool) -> bool {
+        match *self {}
+    }
+
+    pub fn commit(&mut self, _: &mut [Vector], _: usize) {
         match *self {}
     }
 }

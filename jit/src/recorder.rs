@@ -53,7 +53,6 @@ impl Recorder {
     pub fn finish(self) -> Region {
         let mut region = Region {
             blocks: self.blocks,
-            may_pair_turns: false,
         };
         waits::run(&mut region, &self.guess_points);
         region

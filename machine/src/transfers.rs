@@ -22,6 +22,7 @@ const LONGEST_REST: u64 = 4096;
 pub(crate) const KICK: usize = 0;
 pub(crate) const VIF1: usize = 1;
 pub(crate) const FIRST_CHANNEL: usize = 2;
+const TO_VIF1: usize = FIRST_CHANNEL + dmac::VIF1;
 const IPU: usize = FIRST_CHANNEL + CHANNELS;
 pub(crate) const VU1: usize = IPU + 1;
 /// VU0 follows the core's clock. This step looks at it on behalf of VIF0 and the INTC.
@@ -78,10 +79,12 @@ impl Agenda {
     }
 
     /// Plans a step or cancels it. One that is under way keeps its time.
+    #[inline(always)]
     pub fn keep(&mut self, step: usize, due: Option<u64>) {
-        if due.is_none() || !self.is_planned(step) {
-            self.due[step] = due.unwrap_or(NEVER);
-            self.planned = self.planned & !(1 << step) | u32::from(due.is_some()) << step;
+        let due = due.unwrap_or(NEVER);
+        if (due == NEVER) == self.is_planned(step) {
+            self.due[step] = due;
+            self.planned = self.planned & !(1 << step) | u32::from(due != NEVER) << step;
         }
     }
 
@@ -100,13 +103,15 @@ impl Agenda {
         self.rests_until = self.rests_until.min(now + SHORTEST_REST);
     }
 
+    #[inline(always)]
     fn find_first(&mut self) {
-        (self.first, self.earliest) = (0, NEVER);
-        for step in set_bits(self.planned) {
-            if self.due[step] < self.earliest {
-                (self.first, self.earliest) = (step, self.due[step]);
+        let (mut first, mut earliest) = (0, NEVER);
+        for step in set_bits(self.planned & !(!0 << STEPS)) {
+            if self.due[step] < earliest {
+                (first, earliest) = (step, self.due[step]);
             }
         }
+        (self.first, self.earliest) = (first, earliest);
     }
 }
 
@@ -178,7 +183,6 @@ impl Devices {
         last_cycle: u64,
         seen_bits: u32,
     ) -> Option<u64> {
-        const TO_VIF1: usize = FIRST_CHANNEL + dmac::VIF1;
         const TO_GIF: usize = FIRST_CHANNEL + dmac::GIF;
         let polled = |devices: &mut Self| Some(devices.dmac.read(address & !0xf)? & seen_bits);
         let signals = |devices: &Self| {
@@ -209,8 +213,14 @@ impl Devices {
     fn take_next_step(&mut self, bus: &mut Bus) {
         let (step, cycle) = (self.agenda.first, self.agenda.earliest);
         self.agenda.keep(step, None);
+        let was_alone = step == VU1 && self.vu1.is_only_computing();
         if let Err(failure) = self.take_step(bus, step, cycle) {
             self.failure.get_or_insert(failure);
+        }
+        if was_alone && self.vu1.is_busy() {
+            self.agenda
+                .keep(VU1, self.vu1.due().map(|due| due.max(cycle)));
+            return self.agenda.find_first();
         }
         self.plan_steps(cycle);
     }
@@ -223,6 +233,7 @@ impl Devices {
             IPU => self.with_ipu(|ipu| ipu.run(cycle)),
             VU1 => self.step_vu1(bus.cpu, cycle)?,
             VU0 => self.step_vu0(bus.cpu),
+            TO_VIF1 => self.step_channel(bus, dmac::VIF1, cycle)?,
             _ => self.step_channel(bus, step - FIRST_CHANNEL, cycle)?,
         }
         Ok(())

@@ -1,6 +1,6 @@
 //! Running microprograms on the machine's clock.
 
-use crate::compiler::Jit;
+use crate::compiler::{Debt, Jit};
 use crate::pair::Pair;
 use crate::position::{Events, Issued, Position};
 use crate::tally::Tally;
@@ -8,6 +8,7 @@ use crate::{MicroprogramCost, Unit, UnknownInstruction};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use std::fmt;
 use std::hash::{Hash, Hasher};
+use std::ops::Range;
 use twinstep_jit::{Evaluate, Ops};
 
 /// What a vector unit is doing, as its bits in VPU-STAT.
@@ -162,6 +163,7 @@ impl Sequencer {
 
     /// Starts a program at `cycle`: at an address in instruction pairs, or else where the last one stopped.
     pub fn start(&mut self, state: &mut impl Evaluate, address: Option<u64>, cycle: u64) {
+        self.settle(state);
         let unit = self.unit;
         let pc = unit.wrap_pc(address.unwrap_or(state.get(unit.pc())));
         state.set(unit.pc(), pc.into());
@@ -208,6 +210,7 @@ impl Sequencer {
     #[inline]
     pub fn wait_until(&mut self, state: &mut impl Evaluate, cycle: u64) {
         if cycle > self.cycle {
+            self.settle(state);
             let cycles = cycle - self.cycle;
             // Nothing stays in flight for longer.
             let felt = cycles.try_into().unwrap_or(u8::MAX);
@@ -217,7 +220,7 @@ impl Sequencer {
         }
     }
 
-    /// FBRST's reset. The registers and memories keep their contents.
+    /// FBRST's reset. The registers and memories keep their contents, and must be [settled](Self::settle).
     pub fn reset(&mut self) {
         *self = Self {
             tools: std::mem::take(&mut self.tools),
@@ -227,6 +230,7 @@ impl Sequencer {
 
     /// FBRST's force break.
     pub fn force_break(&mut self, state: &mut impl Evaluate) {
+        self.settle(state);
         self.cycle += u64::from(self.position.drain(state, self.unit));
         self.activity = Activity::Broken;
     }
@@ -234,6 +238,35 @@ impl Sequencer {
     /// Runs until the program stops, the limit is reached, or just after a pair with XGKICK or, on VU0, the M bit.
     /// Returns the address of XGKICK's packet, in quadwords.
     pub fn run(
+        &mut self,
+        state: &mut impl Evaluate,
+        limit: Limit,
+    ) -> Result<Option<usize>, UnknownInstruction> {
+        let kick = self.run_ahead(state, limit);
+        self.settle(state);
+        kick
+    }
+
+    /// The same, but at the limit the registers and data memory may lag behind until they are [settled](Self::settle).
+    /// So a loop that is run in slices is still computed in one go.
+    #[inline(always)]
+    pub fn run_ahead(
+        &mut self,
+        state: &mut impl Evaluate,
+        limit: Limit,
+    ) -> Result<Option<usize>, UnknownInstruction> {
+        if let Limit::Jump(cycle) = limit
+            && let Some(cycles) = self.tools.jit.coast(cycle.saturating_sub(self.cycle))
+        {
+            self.cycle += cycles;
+            self.count(cycles);
+            return Ok(None);
+        }
+        self.run_on(state, limit)
+    }
+
+    #[inline(never)]
+    fn run_on(
         &mut self,
         state: &mut impl Evaluate,
         limit: Limit,
@@ -251,25 +284,71 @@ impl Sequencer {
         Ok(kick?.map(|address| (address & self.unit.data_mask()) as usize))
     }
 
+    /// Whether the state shows all that the program has done.
+    #[inline(always)]
+    pub fn is_settled(&self) -> bool {
+        !self.tools.jit.has_debt()
+    }
+
+    /// Makes it so. That is needed before anything else reads the registers, or changes them or micro memory.
+    #[inline(always)]
+    pub fn settle(&mut self, state: &mut impl Evaluate) {
+        if !self.is_settled() {
+            self.pay(state);
+        }
+    }
+
+    /// The same, if it is needed before these quadwords of data memory are read, or if `is_write` written.
+    #[inline]
+    pub fn settle_for(
+        &mut self,
+        state: &mut impl Evaluate,
+        quadwords: Range<usize>,
+        is_write: bool,
+    ) {
+        if self.tools.jit.may_store(quadwords, is_write) {
+            self.pay(state);
+        }
+    }
+
+    #[inline(never)]
+    fn pay(&mut self, state: &mut impl Evaluate) {
+        if let Some(Debt { start, pairs }) = self.tools.jit.pay(state.state_mut()) {
+            self.position = start;
+            for _ in 0..pairs {
+                self.interpret(state).expect("the pairs have been compiled");
+            }
+        }
+    }
+
+    #[inline(always)]
     fn count(&mut self, cycles: u64) {
         if let Some(tally) = &mut self.tools.tally {
             tally.add(0, cycles);
         }
     }
 
+    #[inline(always)]
     fn run_pairs(
         &mut self,
         state: &mut impl Evaluate,
         limit: Limit,
     ) -> Result<Option<u64>, UnknownInstruction> {
+        if let Limit::Pair(_) = limit {
+            self.settle(state);
+        }
         let mut may_have_code = true;
         while !matches!(limit, Limit::Pair(cycle) if self.cycle >= cycle) {
             let compiled = match limit {
                 Limit::Jump(cycle) if may_have_code => {
                     let (setting, left) =
                         ((self.unit, self.breaks), cycle.saturating_sub(self.cycle));
-                    let jit = &mut self.tools.jit;
-                    jit.run(state.state_mut(), setting, &mut self.position, left)
+                    let resumed =
+                        (self.tools.jit).resume(state.state_mut(), &mut self.position, left);
+                    resumed.or_else(|| {
+                        self.settle(state);
+                        (self.tools.jit).run(state.state_mut(), setting, &mut self.position, left)
+                    })
                 }
                 _ => None,
             };
@@ -287,6 +366,9 @@ impl Sequencer {
             if let Some(activity) = events.stop {
                 self.activity = activity;
                 self.has_interrupt |= activity != Activity::Idle;
+            }
+            if kick.is_some() {
+                self.tools.jit.notice_kick();
             }
             let is_due =
                 events.went_back && matches!(limit, Limit::Jump(cycle) if self.cycle >= cycle);

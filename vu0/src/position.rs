@@ -56,6 +56,11 @@ impl Position {
         position
     }
 
+    /// Whether the next pair is that at `pc`, and is not the last before a jump or the end.
+    pub fn is_at_start_of(&self, pc: u16) -> bool {
+        self.cursor == Self::at(pc).cursor
+    }
+
     /// Whether a program on `unit` could get here.
     pub fn is_possible(&self, unit: Unit) -> bool {
         let is_in_memory = |pc: u16| unit.wrap_pc(pc.into()) == pc;

@@ -6,7 +6,6 @@ mod facts;
 mod fetches;
 mod flags;
 mod layout;
-mod pairing;
 mod rewrite;
 mod shortcuts;
 mod simplify;
@@ -34,7 +33,6 @@ pub(crate) struct Prepared {
     pub unseen_flags: PerBlock<Vec<bool>>,
     pub layout: Layout,
     pub distances: Distances,
-    pub paired_loops: usize,
 }
 
 pub(crate) fn prepare(recorded: &Region, model: &TimingModel) -> Prepared {
@@ -48,15 +46,6 @@ pub(crate) fn prepare(recorded: &Region, model: &TimingModel) -> Prepared {
     let (mut region, knowledge) = simplify::run(recorded, &slots);
     verify(&region);
     let needs = dead_code::run(&mut region, &slots);
-    if std::mem::take(&mut region.may_pair_turns) {
-        let paired_loops = pairing::run(&mut region);
-        if paired_loops > 0 {
-            return Prepared {
-                paired_loops,
-                ..prepare(&region, model)
-            };
-        }
-    }
     let mut uses = Vec::new();
     (region.blocks.0.iter_mut()).for_each(|block| sums::run(block, &mut uses));
     let layout = Layout::of(&region, &slots);
@@ -70,6 +59,5 @@ pub(crate) fn prepare(recorded: &Region, model: &TimingModel) -> Prepared {
         needs,
         layout,
         distances,
-        paired_loops: 0,
     }
 }

@@ -128,8 +128,7 @@ impl<'a> Allocator<'a> {
         )
     }
 
-    /// The same for a vector, or while the assembler is pairing for a pair. Unless it `may_overlap`, the register is none
-    /// of the operands'.
+    /// The same for a vector. Unless it `may_overlap`, the register is none of the operands'.
     pub fn define_vector(&mut self, may_overlap: bool) -> u8 {
         if may_overlap {
             self.unlock_dying_operands();
@@ -137,7 +136,6 @@ impl<'a> Allocator<'a> {
         self.define(
             Held {
                 is_vector: true,
-                is_pair: self.assembler.is_pairing,
                 ..Held::default()
             },
             None,
@@ -320,9 +318,6 @@ impl<'a> Allocator<'a> {
             );
             match (held.constant, held.spill.map(spill_displacement), home) {
                 (Some(constant), ..) => self.load_constant(register, constant),
-                (_, Some(at), _) if held.is_pair => {
-                    x64!(self.assembler; vmovdqu Ry(register), [r14 + at])
-                }
                 (_, Some(at), _) if held.is_vector => {
                     x64!(self.assembler; vmovdqa Rx(register), [r14 + at])
                 }

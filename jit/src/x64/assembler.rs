@@ -240,19 +240,6 @@ impl Assembler {
         self.code.push(0x55);
     }
 
-    /// VINSERTI128, likewise. The assembler must be pairing.
-    pub fn join_vectors(&mut self, pair: u8, first: u8, second: u8) {
-        self.vex([3, 1, 0x38], [pair, first, second]);
-        self.code.push(1);
-    }
-
-    /// VEXTRACTI128.
-    pub fn second_vector(&mut self, vector: u8, pair: u8) {
-        self.paired_instructions.push(self.position());
-        self.vex([3, 1, 0x39], [pair, 0, vector]);
-        self.code.push(1);
-    }
-
     /// An AVX instruction on registers.
     fn vex(&mut self, [map, prefix, opcode]: [u8; 3], [first, second, third]: [u8; 3]) {
         self.begin_vector_instruction();

@@ -51,7 +51,6 @@ pub struct CodeCache {
     notes: Vec<Note>,
     log: Vec<Logged>,
     cells: usize,
-    paired_loops: usize,
 }
 
 impl CodeCache {
@@ -90,18 +89,12 @@ impl CodeCache {
             notes: vec![Note::default(); NOTES],
             log: vec![Logged::default(); LOGGED_ACCESSES],
             cells: 0,
-            paired_loops: 0,
         })
     }
 
     /// Whether it is time to [`CodeCache::clear`]. Removing an entry frees nothing.
     pub fn is_full(&self) -> bool {
         self.used + self.sites.bytes() >= FULL_BYTES
-    }
-
-    /// How many loops have been compiled to run [two turns at once](Region::allow_pairing).
-    pub fn paired_loops(&self) -> usize {
-        self.paired_loops
     }
 
     /// Drops all code.
@@ -125,7 +118,6 @@ impl CodeCache {
     pub fn install(&mut self, address: u32, region: &Region) -> Vec<Entry> {
         let prepared = passes::prepare(region, &self.model);
         self.cells = self.cells.max(prepared.slots.cells);
-        self.paired_loops += prepared.paired_loops;
         let lowered = lower(&prepared, &mut self.sites);
         let start = self.used.next_multiple_of(ALIGNMENT);
         self.used = start + lowered.code.len();

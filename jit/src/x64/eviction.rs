@@ -75,9 +75,7 @@ impl Allocator<'_> {
             .find(|&cell| !is_taken(cell))
             .expect("the range has no end");
         let (held, at) = (self.placement.held[value], spill_displacement(cell));
-        if let (true, Some(register)) = (held.is_pair, held.register) {
-            x64!(self.assembler; vmovdqu [r14 + at], Ry(register));
-        } else if let (true, Some(register)) = (held.is_vector, held.register) {
+        if let (true, Some(register)) = (held.is_vector, held.register) {
             x64!(self.assembler; vmovdqa [r14 + at], Rx(register));
         } else {
             let register = self.widened_copy(held);

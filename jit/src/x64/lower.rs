@@ -114,7 +114,6 @@ impl Lowering<'_> {
             Inst::Extend(width, signedness, value) => allocator.extend(width, signedness, value),
             Inst::Select(test, then, otherwise) => allocator.select(test, then, otherwise),
             Inst::VectorOp(op, a, b) => {
-                allocator.assembler.is_pairing = allocator.is_pair(a);
                 let (a, b) = (allocator.vector(a), allocator.vector(b));
                 let result = allocator.define_vector(true);
                 vector::emit(&mut allocator.assembler, op, result, a, b);
@@ -157,28 +156,6 @@ impl Lowering<'_> {
                     shortcuts: Shortcuts::of(insts, inst),
                 };
                 self.float(operation, Site::Float(operation));
-            }
-            Inst::Pair(first, second) => allocator.pair(first, second),
-            Inst::Member { pair, is_second } => allocator.member(pair, is_second),
-            Inst::PairedFloat(op, operands, shortcuts, point) => {
-                allocator.assembler.is_pairing = true;
-                let operation = Operation {
-                    op,
-                    operands: operands.map(|value| allocator.vector(value)),
-                    result: allocator.define_vector(false),
-                    status: 0,
-                    are_flags_unseen: true,
-                    shortcuts,
-                };
-                let site = Site::Exit(self.snapshot(point));
-                self.float(operation, site);
-            }
-            Inst::Clock(ahead) => {
-                let (ahead, result) = (
-                    allocator.placement.unclocked + to_clock(ahead),
-                    allocator.define_int(None, false),
-                );
-                x64!(allocator.assembler; mov Rq(result), QWORD ahead; add Rq(result), r15);
             }
             Inst::Load(access) => self.load(access, position),
             Inst::Store(access, value) => self.store(access, value),
@@ -225,7 +202,6 @@ impl Lowering<'_> {
                     .push((address, self.allocator.assembler.position()));
             }
         }
-        self.allocator.assembler.is_pairing = false;
         debug_assert!(inst.effect() != Effect::Barrier || self.allocator.placement.held.is_empty());
     }
 

@@ -14,13 +14,14 @@ mod lower;
 mod mapping;
 mod merges;
 mod notes;
-mod pairs;
 mod placement;
 mod runtime;
 mod session;
 mod sites;
 mod stalls;
 mod vector;
+mod wide;
 
 pub use cache::{CodeCache, Entry};
 pub(crate) use mapping::AddressSpace;
+pub use wide::WideLoop;

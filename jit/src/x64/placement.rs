@@ -16,8 +16,6 @@ pub(super) enum Constant {
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Held {
     pub is_vector: bool,
-    /// Two vectors in one register.
-    pub is_pair: bool,
     pub register: Option<u8>,
     /// The value is the sign extension of the register's low half. Its upper half may be zero instead.
     pub is_narrow: bool,

@@ -48,13 +48,18 @@ impl Devices {
                     self.agenda.live_channels &= !(1 << index);
                 }
             } else if !self.agenda.is_planned(step) {
-                let due = self.book(index, now);
+                // A copy for the busiest channel leaves out what only the others need.
+                let due = match index {
+                    dmac::VIF1 => self.book(dmac::VIF1, now),
+                    _ => self.book(index, now),
+                };
                 self.agenda.keep(step, due);
             }
         }
     }
 
     /// When the channel's next step ends, unless it cannot begin.
+    #[inline(always)]
     fn book(&mut self, index: usize, now: u64) -> Option<u64> {
         let (action, ready) = self.next_action(index)?;
         let (quadwords, duration) = match action {
@@ -117,6 +122,7 @@ impl Devices {
     }
 
     /// Takes the step that the channel has booked, if it still can.
+    #[inline(always)]
     pub fn step_channel(
         &mut self,
         bus: &mut Bus,
@@ -143,6 +149,7 @@ impl Devices {
         Ok(())
     }
 
+    #[inline(always)]
     fn move_slice(
         &mut self,
         bus: &mut Bus,

@@ -28,6 +28,7 @@ impl Channel {
 
 impl Devices {
     /// The most quadwords that are worth booking the bus for.
+    #[inline(always)]
     pub(super) fn largest_slice(&self, index: usize) -> u32 {
         let quadwords = match index {
             dmac::FROM_IPU => self.ipu.output().len(),
@@ -38,7 +39,7 @@ impl Devices {
     }
 
     /// The cycle from which the peripheral gives or takes data, unless that is not known yet.
-    #[inline]
+    #[inline(always)]
     pub(super) fn peripheral_is_ready_at(&self, index: usize) -> Option<u64> {
         let is_ready = match index {
             dmac::VIF1 if self.dmac.channels[index].is_reversed() => {
@@ -55,6 +56,7 @@ impl Devices {
     }
 
     /// The cycle by which the peripheral has dealt with what it was given, as far as it can.
+    #[inline(always)]
     pub(super) fn peripheral_is_done_at(&self, index: usize) -> u64 {
         match index {
             dmac::VIF1 if self.dmac.channels[index].is_reversed() => self.gif.ready_at(),
@@ -66,6 +68,7 @@ impl Devices {
     }
 
     /// Moves up to `quadwords` between `address` and the peripheral, and returns how many it did.
+    #[inline(always)]
     pub(super) fn exchange(
         &mut self,
         bus: &mut Bus,

@@ -30,11 +30,8 @@ impl Devices {
         match (address - VECTOR_MEMORY.start) / WINDOW_BYTES {
             0 => &mut cpu.registers.vu0.code,
             1 => &mut cpu.registers.vu0.data,
-            2 => {
-                self.vu1.sequencer.notice_new_code();
-                &mut self.vu1.state.code
-            }
-            _ => &mut self.vu1.state.data,
+            2 => self.vu1.code(),
+            _ => self.vu1.data(),
         }
     }
 
@@ -109,7 +106,7 @@ impl Devices {
         if self.vu1.step(cycle, self.horizon_of_vu1(cycle))? {
             self.intc.raise(intc::VU1);
         }
-        if !self.vu1.is_busy() && self.vu1.is_kicking() {
+        if !self.vu1.is_busy() && self.vu1.packet_through_at().is_none() {
             self.agenda.keep(KICK, None);
             self.vu1.hand_over_packet(&mut self.gif, cycle);
         }

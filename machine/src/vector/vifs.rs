@@ -1,5 +1,7 @@
 //! What each VIF is connected to, and its place on the bus.
 
+use std::ops::Range;
+
 use twinstep_ee_core::{Cpu, DeviceError};
 use twinstep_gs::{Gif, Path};
 use twinstep_vu0::Quadword;
@@ -36,7 +38,7 @@ impl Host for Vif0Host<'_> {
         (!self.0.vu0.is_running()).then(|| self.0.vu0.cycle())
     }
 
-    fn data(&mut self) -> &mut [u8] {
+    fn data(&mut self, _: Range<usize>) -> &mut [u8] {
         &mut self.0.registers.vu0.data
     }
 
@@ -55,6 +57,7 @@ struct Vif1Host<'a> {
     gif: &'a mut Gif,
 }
 
+#[inline(always)]
 pub(super) fn ready_for_vif1(vu1: &VectorUnit1, gif: &Gif, need: Need) -> Option<u64> {
     let flushed_at = || {
         Some(
@@ -77,19 +80,16 @@ impl Host for Vif1Host<'_> {
         ready_for_vif1(self.vu1, self.gif, need)
     }
 
-    fn data(&mut self) -> &mut [u8] {
-        &mut self.vu1.state.data
+    fn data(&mut self, quadwords: Range<usize>) -> &mut [u8] {
+        self.vu1.data_to_write(quadwords)
     }
 
     fn code(&mut self) -> &mut [u8] {
-        self.vu1.sequencer.notice_new_code();
-        &mut self.vu1.state.code
+        self.vu1.code()
     }
 
     fn start(&mut self, cycle: u64, address: Option<u64>, tops: [u64; 2]) {
-        let registers = &mut self.vu1.state.registers;
-        [registers.top, registers.itop] = tops;
-        self.vu1.start(cycle, address);
+        self.vu1.start(cycle, address, tops);
     }
 
     fn send(&mut self, cycle: u64, data: &[Quadword]) -> (usize, u64) {

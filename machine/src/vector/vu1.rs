@@ -3,7 +3,11 @@
 //! A program runs a little ahead of the machine. What it did, a kick or its end, takes effect at
 //! the step for the cycle that it had reached.
 
-use serde::{Deserialize, Deserializer, Serialize};
+use std::borrow::Cow;
+use std::hash::{Hash, Hasher};
+use std::ops::Range;
+
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use twinstep_ee_core::cop2::Command;
 use twinstep_gs::{Gif, Path};
 use twinstep_vu0::{Activity, Limit, Sequencer, UnknownInstruction, Vu1};
@@ -34,10 +38,11 @@ twinstep_persist::checked!(Kick, |kick| {
     kick.address < QUADWORDS && (1..=QUADWORDS).contains(&kick.slice)
 });
 
-#[derive(Clone, Hash, Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 #[serde(remote = "Self")]
 pub(crate) struct VectorUnit1 {
-    pub state: Box<Vu1>,
+    /// It may lag behind the sequencer, which has to settle it first.
+    state: Box<Vu1>,
     #[serde(deserialize_with = "restore_sequencer")]
     pub sequencer: Sequencer,
     /// Whether the machine's clock has yet to reach the end of the program.
@@ -49,9 +54,42 @@ pub(crate) struct VectorUnit1 {
     next_kick: Option<usize>,
 }
 
-twinstep_persist::checked!(VectorUnit1, |unit| {
-    unit.next_kick.is_none_or(|address| address < QUADWORDS)
-});
+impl Serialize for VectorUnit1 {
+    fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+        Self::serialize(&self.settled(), out)
+    }
+}
+
+impl<'de> Deserialize<'de> for VectorUnit1 {
+    fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+        let unit = Self::deserialize(input)?;
+        let is_possible = unit.next_kick.is_none_or(|address| address < QUADWORDS);
+        twinstep_persist::require(is_possible, "VectorUnit1")?;
+        Ok(unit)
+    }
+}
+
+impl Hash for VectorUnit1 {
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        let Self {
+            state,
+            sequencer,
+            is_busy,
+            kick,
+            packet_through_at,
+            next_kick,
+        } = &*self.settled();
+        (
+            state,
+            sequencer,
+            is_busy,
+            kick,
+            packet_through_at,
+            next_kick,
+        )
+            .hash(hasher);
+    }
+}
 
 fn restore_sequencer<'de, D: Deserializer<'de>>(input: D) -> Result<Sequencer, D::Error> {
     Sequencer::restore(Vu1::UNIT, input)
@@ -69,6 +107,45 @@ impl VectorUnit1 {
         }
     }
 
+    fn settled(&self) -> Cow<'_, Self> {
+        let mut unit = Cow::Borrowed(self);
+        if !self.sequencer.is_settled() {
+            unit.to_mut().settle();
+        }
+        unit
+    }
+
+    fn settle(&mut self) {
+        self.sequencer.settle(&mut *self.state);
+    }
+
+    /// Micro memory, to read or write.
+    pub fn code(&mut self) -> &mut [u8] {
+        self.settle();
+        self.sequencer.notice_new_code();
+        &mut self.state.code
+    }
+
+    /// Data memory, to read or write.
+    pub fn data(&mut self) -> &mut [u8] {
+        self.settle();
+        &mut self.state.data
+    }
+
+    /// The same, to write only among these quadwords, whose addresses wrap.
+    #[inline]
+    pub fn data_to_write(&mut self, quadwords: Range<usize>) -> &mut [u8] {
+        let start = quadwords.start % QUADWORDS;
+        let end = start + quadwords.len();
+        let unwrapped = if end > QUADWORDS {
+            0..QUADWORDS
+        } else {
+            start..end
+        };
+        self.sequencer.settle_for(&mut *self.state, unwrapped, true);
+        &mut self.state.data
+    }
+
     pub fn activity(&self) -> Activity {
         if self.is_busy {
             Activity::Running
@@ -81,9 +158,9 @@ impl VectorUnit1 {
         self.is_busy
     }
 
-    /// Whether the GIF has yet to read some of a packet.
-    pub fn is_kicking(&self) -> bool {
-        self.kick.is_some()
+    /// Whether its next step kicks nothing. Unless the program ends there, that changes no other unit's plans.
+    pub fn is_only_computing(&self) -> bool {
+        self.next_kick.is_none()
     }
 
     /// When the last packet is through, once the GIF has read all of it.
@@ -91,9 +168,10 @@ impl VectorUnit1 {
         self.kick.is_none().then_some(self.packet_through_at)
     }
 
-    /// Starts a program at an address in instruction pairs, or else where the last one stopped.
-    pub fn start(&mut self, cycle: u64, address: Option<u64>) {
+    /// Starts a program at an address in instruction pairs, or else where the last one stopped, with its TOP and ITOP.
+    pub fn start(&mut self, cycle: u64, address: Option<u64>, tops: [u64; 2]) {
         self.sequencer.start(&mut *self.state, address, cycle);
+        [self.state.registers.top, self.state.registers.itop] = tops;
         self.is_busy = true;
     }
 
@@ -102,6 +180,7 @@ impl VectorUnit1 {
         if self.is_busy && matches!(command, Command::Start(_)) {
             return false;
         }
+        self.settle();
         let is_reset = command.apply(&mut self.sequencer, &mut *self.state, now);
         if is_reset || self.sequencer.activity() == Activity::Broken {
             (self.is_busy, self.next_kick) = (false, None);
@@ -147,7 +226,7 @@ impl VectorUnit1 {
             }) => Limit::Pair(horizon),
             _ => Limit::Jump(horizon),
         };
-        self.next_kick = self.sequencer.run(&mut *self.state, limit)?;
+        self.next_kick = self.sequencer.run_ahead(&mut *self.state, limit)?;
         Ok(false)
     }
 
@@ -171,8 +250,9 @@ impl VectorUnit1 {
         let Some(Kick { address, slice, .. }) = self.kick.take() else {
             return;
         };
-        let memory = &self.state.data.as_chunks().0[address % QUADWORDS..];
-        let fed = gif.feed(Path::Vu1, cycle, &memory[..slice.min(memory.len())]);
+        let offered = address..QUADWORDS.min(address + slice);
+        (self.sequencer).settle_for(&mut *self.state, offered.clone(), false);
+        let fed = gif.feed(Path::Vu1, cycle, &self.state.data.as_chunks().0[offered]);
         let due = (gif.ready_at()).max(cycle + CYCLES_PER_QUADWORD * fed.quadwords as u64);
         if fed.ended_packet {
             self.packet_through_at = due;

@@ -6,6 +6,7 @@ mod dmac;
 mod gif;
 mod ipu;
 mod kernel;
+mod microloops;
 mod polling;
 mod sif;
 mod startup;

@@ -32,19 +32,6 @@ pub(super) struct Exit {
     pub carried: Carried,
 }
 
-impl Exit {
-    /// Whether the only reason to stop here is the time, or a paired loop's unusual number.
-    pub fn closes_loop(&self) -> bool {
-        let Events {
-            went_back,
-            releases,
-            stop,
-            ..
-        } = self.events;
-        went_back && !releases && stop.is_none() && matches!(self.carried, Carried::Nothing)
-    }
-}
-
 pub(super) struct Formed {
     pub region: Region,
     /// Where it can be entered. The caller chooses by putting an index in TPC, which is free while code runs.
@@ -65,6 +52,7 @@ struct Formation<'a> {
     unit: Unit,
     breaks: Breaks,
     code: &'a [u64],
+    heads: &'a BTreeSet<u16>,
     exits: &'a mut Vec<Exit>,
     blocks: FxHashMap<Node, BlockId>,
     waiting: VecDeque<(Node, BlockId)>,
@@ -73,10 +61,11 @@ struct Formation<'a> {
     pairs: usize,
 }
 
-/// Records all that can be reached from `position`, and appends its points to `exits`.
+/// Records all that can be reached from `position`, and appends its points to `exits`. The region stops on its way
+/// into a loop at one of `heads`, and can be entered there.
 pub(super) fn form(
     (unit, breaks): (Unit, Breaks),
-    code: &[u64],
+    (code, heads): (&[u64], &BTreeSet<u16>),
     position: Position,
     exits: &mut Vec<Exit>,
 ) -> Formed {
@@ -85,6 +74,7 @@ pub(super) fn form(
         unit,
         breaks,
         code,
+        heads,
         exits,
         blocks: FxHashMap::default(),
         waiting: VecDeque::new(),
@@ -172,7 +162,7 @@ impl Formation<'_> {
             if issued.branch.is_some() {
                 return self.record_branch(node, cursor.pc, &pair, &issued);
             }
-            if issued.events != Events::default() {
+            if issued.events != Events::default() || self.is_at_head(node) {
                 return self.end_block(node, issued.events);
             }
         }
@@ -221,6 +211,10 @@ impl Formation<'_> {
         if events.stop.is_some() || events.releases {
             return self.exit(node, events, Carried::Nothing);
         }
+        if !events.went_back && self.is_at_head(node) {
+            self.entry(node);
+            return self.exit(node, events, Carried::Nothing);
+        }
         let target = if events.went_back {
             let point = self.point(node, events, Carried::Nothing);
             self.recorder.exit_if_due(point);
@@ -229,6 +223,10 @@ impl Formation<'_> {
             self.block(node)
         };
         self.recorder.jump(target);
+    }
+
+    fn is_at_head(&self, Node { position, .. }: Node) -> bool {
+        self.heads.contains(&position.cursor.pc) && position.is_at_start_of(position.cursor.pc)
     }
 
     fn exit(&mut self, node: Node, events: Events, carried: Carried) {

@@ -71,3 +71,16 @@ impl twinstep_jit::Evaluate for Stay<'_> {
         self.state
     }
 }
+
+/// A copy of the state, to try a turn on.
+pub(super) struct Draft(pub Vec<Vector>);
+
+impl twinstep_jit::Evaluate for Draft {
+    fn state(&self) -> &[Vector] {
+        &self.0
+    }
+
+    fn state_mut(&mut self) -> &mut [Vector] {
+        &mut self.0
+    }
+}

@@ -3,26 +3,26 @@
 
 mod formation;
 mod host;
+mod library;
+mod loops;
+mod turn;
 
 use crate::micro::Progress;
 use crate::position::Position;
 use crate::{Breaks, Unit};
-use formation::{Carried, Exit, Formed};
+use formation::Carried;
 use host::Stay;
-use twinstep_jit::{CodeCache, GuestMemory, Ops, Stopped, Vector};
+use library::{Entry, Library};
+use loops::{Advice, Stretch};
+use std::collections::BTreeSet;
+use std::ops::Range;
+use turn::Tracer;
+use twinstep_jit::{Ops, Stopped, Vector};
 
 /// Compiling a short program costs about as much as interpreting this many pairs.
 const DEFAULT_THRESHOLD: u32 = 8000;
-/// The most ways into compiled code at one address. The one that was used longest ago makes room.
-const MOST_ENTRIES: usize = 32;
-/// All code is dropped once it has this many exits, which bounds their memory and that of the programs.
-const MOST_EXITS: usize = 50_000;
-
-/// A paired loop that meets an unusual number stops, and the turn is interpreted. That costs about as much as pairing
-/// gains on this many pairs.
-const PAIRS_PER_SETBACK: u64 = 1000;
-/// A program is compiled again without pairing once it has lost as much as that costs.
-const MOST_LOST_PAIRS: u64 = 500 * PAIRS_PER_SETBACK;
+/// Entering compiled code costs as much as interpreting this many pairs, such as an XGKICK after a loop.
+const QUICKER_INTERPRETED: u32 = 2;
 
 /// What a vector unit's JIT has done.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -31,10 +31,17 @@ pub struct JitStatistics {
     pub regions: u64,
     /// Instruction pairs executed as compiled code.
     pub pairs_run: u64,
-    /// Times that compiled code stopped.
+    /// Those of them in loops that ran eight turns at once.
+    pub wide_pairs_run: u64,
+    /// Times that a region stopped.
     pub exits: u64,
-    /// Loops that were compiled to run two turns at once.
-    pub paired_loops: u64,
+}
+
+/// The pairs that a program has got past, but that have yet to change its registers and memory.
+#[derive(Clone, Copy)]
+pub(crate) struct Debt {
+    pub start: Position,
+    pub pairs: u64,
 }
 
 /// A unit's compiler, which is made when a program first gets hot. A clone starts without compiled code.
@@ -51,6 +58,9 @@ pub(crate) struct Jit {
     interpreted: u32,
     library: Option<Box<Library>>,
     is_unavailable: bool,
+    debt: Option<Debt>,
+    /// The loop and the turns that can pay it. A clone has to interpret them instead.
+    stretch: Option<(usize, Stretch)>,
 }
 
 impl Default for Jit {
@@ -65,6 +75,8 @@ impl Default for Jit {
             interpreted: 0,
             library: None,
             is_unavailable: false,
+            debt: None,
+            stretch: None,
         }
     }
 }
@@ -74,6 +86,7 @@ impl Clone for Jit {
         Self {
             is_on: self.is_on,
             threshold: self.threshold,
+            debt: self.debt,
             ..Self::default()
         }
     }
@@ -90,14 +103,78 @@ impl Jit {
         self.interpreted = self.interpreted.saturating_add(1);
     }
 
+    /// The program has kicked a packet, which ends any region.
+    #[inline(always)]
+    pub fn notice_kick(&mut self) {
+        self.cold_start
+            .take_if(|_| self.interpreted <= QUICKER_INTERPRETED);
+    }
+
+    #[inline(always)]
+    pub fn has_debt(&self) -> bool {
+        self.debt.is_some()
+    }
+
+    /// Whether paying the debt, or going on with its loop, may store to some quadwords, or with `or_load` use them at all.
+    #[inline]
+    pub fn may_store(&self, quadwords: Range<usize>, or_load: bool) -> bool {
+        match (&self.stretch, &self.library) {
+            (Some((index, _)), Some(library)) => {
+                library.loops[*index].may_store(quadwords, or_load)
+            }
+            _ => self.has_debt(),
+        }
+    }
+
+    /// Pays the debt, or else gives it to be interpreted.
+    pub fn pay(&mut self, state: &mut [Vector]) -> Option<Debt> {
+        let debt = self.debt.take()?;
+        let (Some((index, stretch)), Some(library)) = (self.stretch.take(), &mut self.library)
+        else {
+            return Some(debt);
+        };
+        library.loops[index].commit(state, stretch, debt.pairs);
+        self.statistics.pairs_run += debt.pairs;
+        self.statistics.wide_pairs_run += debt.pairs;
+        None
+    }
+
+    /// A short cut for [`resume`](Self::resume) that only lets time pass, and gives the cycles.
+    #[inline(always)]
+    pub fn coast(&mut self, cycles_left: u64) -> Option<u64> {
+        let ((_, stretch), debt) = self.stretch.as_mut().zip(self.debt.as_mut())?;
+        let [cycles, pairs] = stretch.coast(cycles_left)?;
+        debt.pairs += pairs;
+        Some(cycles)
+    }
+
+    /// Goes on through the turns that have been computed, if there are any.
+    #[inline(always)]
+    pub fn resume(
+        &mut self,
+        state: &mut [Vector],
+        position: &mut Position,
+        cycles_left: u64,
+    ) -> Option<Progress> {
+        let ((index, stretch), debt) = self.stretch.as_mut().zip(self.debt.as_mut())?;
+        let (progress, pairs) =
+            self.library.as_ref()?.loops[*index].pass(stretch, position, cycles_left);
+        debt.pairs += pairs;
+        if stretch.is_over() {
+            self.pay(state);
+        }
+        Some(progress)
+    }
+
     /// Runs compiled code from `position`, compiling it if its time has come. Returns nothing if no pair was run.
+    /// There must be no debt, and it may leave one.
     #[inline(always)]
     pub fn run(
         &mut self,
         state: &mut [Vector],
         setting: (Unit, Breaks),
         position: &mut Position,
-        cycles_left: u64,
+        mut cycles_left: u64,
     ) -> Option<Progress> {
         if !self.is_on || self.is_unavailable {
             return None;
@@ -111,8 +188,43 @@ impl Jit {
         }
         let known = (self.library.as_mut())
             .and_then(|library| library.find(position, breaks, code, self.epoch));
-        let entry = known.or_else(|| self.warm_up(setting, code, *position))?;
+        let mut entry = known.or_else(|| self.warm_up(setting, code, *position))?;
 
+        if let Some(index) = entry.wide_loop.map(|index| index as usize) {
+            let library = self.library.as_mut()?;
+            let program = &library.programs[entry.program as usize];
+            let tracer = Tracer {
+                setting,
+                code: &|pc| program.pair(pc),
+            };
+            match library.loops[index].begin(&tracer, state, position, self.threshold == 0) {
+                Advice::Take(stretch) => {
+                    self.stretch = Some((index, stretch));
+                    self.debt = Some(Debt {
+                        start: *position,
+                        pairs: 0,
+                    });
+                    return self.resume(state, position, cycles_left);
+                }
+                Advice::OneTurn => cycles_left = 0,
+                Advice::Leave if library.loops[index].is_abandoned() => {
+                    entry = self.compile_again(setting, unit.code(state), position, entry)?
+                }
+                Advice::Leave => {}
+            }
+        }
+        self.run_region(state, unit, entry, position, cycles_left)
+    }
+
+    #[inline(always)]
+    fn run_region(
+        &mut self,
+        state: &mut [Vector],
+        unit: Unit,
+        entry: Entry,
+        position: &mut Position,
+        cycles_left: u64,
+    ) -> Option<Progress> {
         let library = self.library.as_mut()?;
         let mut stay = Stay {
             state,
@@ -127,23 +239,13 @@ impl Jit {
         };
         self.statistics.exits += 1;
         self.statistics.pairs_run += stay.pairs;
-        let (exit, cycles, pairs) = (library.exits[point.0 as usize], stay.cycles, stay.pairs);
-        let program = &mut library.programs[entry.program as usize];
-        program.lost_pairs = program.lost_pairs.saturating_sub(pairs);
-        if exit.closes_loop() && cycles < cycles_left {
-            program.lost_pairs += PAIRS_PER_SETBACK;
-            if program.lost_pairs > MOST_LOST_PAIRS {
-                let start = program.start;
-                program.lost_pairs = 0;
-                self.compile(setting, unit.code(state), start, false);
-            }
-        }
+        let exit = &library.exits[point.0 as usize];
         *position = exit.position;
         if let Carried::Target = exit.carried {
             position.cursor.delayed_target = Some(unit.wrap_pc(carried.into()));
         }
-        (pairs != 0).then_some(Progress {
-            cycles,
+        (stay.pairs != 0).then_some(Progress {
+            cycles: stay.cycles,
             events: exit.events,
             kick: matches!(exit.carried, Carried::Kick).then_some(carried.into()),
         })
@@ -157,17 +259,37 @@ impl Jit {
         code: &[u64],
         position: Position,
     ) -> Option<Entry> {
-        let pc = usize::from(position.cursor.pc);
+        let pc = position.cursor.pc;
         self.heat.resize(code.len(), 0);
         // An address that keeps needing new code, as when a program is patched for each use, has to earn it more.
-        let versions = (self.library.as_ref()).map_or(0, |library| library.entries[pc].len());
-        if self.heat[pc] < self.threshold.saturating_mul(1 + versions as u32) {
-            self.cold_start = Some(position.cursor.pc);
+        let versions = (self.library.as_ref()).map_or(0, |library| library.versions(pc));
+        let heat = &mut self.heat[usize::from(pc)];
+        if *heat < self.threshold.saturating_mul(1 + versions as u32) {
+            self.cold_start = Some(pc);
             return None;
         }
-        self.heat[pc] = 0;
-        self.compile(setting, code, position, true);
+        *heat = 0;
+        self.compile(setting, code, position, None);
         (self.library.as_mut()?).find(&position, setting.1, code, self.epoch)
+    }
+
+    /// Replaces the program of an entry with one that does not stop for its abandoned loops.
+    #[cold]
+    fn compile_again(
+        &mut self,
+        setting: (Unit, Breaks),
+        code: &[u64],
+        position: &Position,
+        entry: Entry,
+    ) -> Option<Entry> {
+        let library = self.library.as_mut()?;
+        let (start, heads) = (
+            library.programs[entry.program as usize].start,
+            library.gainful_loops(entry.program),
+        );
+        library.retire(entry.program);
+        self.compile(setting, code, start, Some(heads));
+        (self.library.as_mut()?).find(position, setting.1, code, self.epoch)
     }
 
     #[cold]
@@ -176,142 +298,15 @@ impl Jit {
         setting: (Unit, Breaks),
         code: &[u64],
         position: Position,
-        may_pair: bool,
+        heads: Option<BTreeSet<u16>>,
     ) {
-        if self
-            .library
-            .as_ref()
-            .is_none_or(|library| library.is_full())
-        {
+        if (self.library.as_ref()).is_none_or(|library| library.is_full()) {
             self.library = Library::new(code.len()).map(Box::new);
             self.is_unavailable = self.library.is_none();
         }
-        let Some(library) = &mut self.library else {
-            return;
-        };
-        let paired_before = library.cache.paired_loops();
-        library.compile(setting, code, position, may_pair);
-        self.statistics.regions += 1;
-        self.statistics.paired_loops += (library.cache.paired_loops() - paired_before) as u64;
-    }
-}
-
-/// A way into compiled code.
-#[derive(Clone, Copy)]
-struct Entry {
-    position: Position,
-    breaks: Breaks,
-    program: u32,
-    /// Among the program's entries.
-    index: u16,
-}
-
-/// What one region was compiled from.
-struct Program {
-    /// Runs of pairs, each after its address.
-    sources: Vec<(usize, Vec<u64>)>,
-    /// An epoch, and whether micro memory then held the sources.
-    verdict: Option<(u64, bool)>,
-    start: Position,
-    /// What pairing has lately cost, beyond its gain.
-    lost_pairs: u64,
-}
-
-impl Program {
-    fn is_resident(&mut self, code: &[u64], epoch: u64) -> bool {
-        self.verdict.take_if(|verdict| verdict.0 != epoch);
-        let compare = || {
-            let mut runs = self.sources.iter();
-            let is_there = runs.all(|(start, pairs)| code[*start..].starts_with(pairs));
-            (epoch, is_there)
-        };
-        self.verdict.get_or_insert_with(compare).1
-    }
-}
-
-/// All of a unit's compiled code.
-struct Library {
-    memory: GuestMemory,
-    /// Knows each program by four times its index.
-    cache: CodeCache,
-    programs: Vec<Program>,
-    /// For each address, the last used first.
-    entries: Vec<Vec<Entry>>,
-    exits: Vec<Exit>,
-}
-
-impl Library {
-    fn new(pairs: usize) -> Option<Self> {
-        let memory = host::empty_memory();
-        Some(Self {
-            cache: CodeCache::new(&memory)?,
-            memory,
-            programs: Vec::new(),
-            entries: vec![Vec::new(); pairs],
-            exits: Vec::new(),
-        })
-    }
-
-    fn is_full(&self) -> bool {
-        self.cache.is_full() || self.exits.len() > MOST_EXITS
-    }
-
-    #[inline(always)]
-    fn find(
-        &mut self,
-        position: &Position,
-        breaks: Breaks,
-        code: &[u64],
-        epoch: u64,
-    ) -> Option<Entry> {
-        let entries = &mut self.entries[usize::from(position.cursor.pc)];
-        let found = entries.iter().position(|entry| {
-            entry.position == *position
-                && entry.breaks == breaks
-                && self.programs[entry.program as usize].is_resident(code, epoch)
-        })?;
-        if found != 0 {
-            entries[..=found].rotate_right(1);
-        }
-        Some(entries[0])
-    }
-
-    fn compile(
-        &mut self,
-        setting: (Unit, Breaks),
-        code: &[u64],
-        position: Position,
-        may_pair: bool,
-    ) {
-        let Formed {
-            mut region,
-            entries,
-            sources,
-        } = formation::form(setting, code, position, &mut self.exits);
-        let program = self.programs.len() as u32;
-        if may_pair {
-            region.allow_pairing();
-        }
-        self.cache.install(program * 4, &region);
-        let addresses: Vec<_> = sources.into_iter().map(usize::from).collect();
-        let runs = addresses.chunk_by(|first, second| first + 1 == *second);
-        self.programs.push(Program {
-            sources: Vec::from_iter(runs.map(|run| (run[0], code[run[0]..][..run.len()].to_vec()))),
-            verdict: None,
-            start: position,
-            lost_pairs: 0,
-        });
-        // The first entry is wanted at once, so nothing may push it out.
-        for (index, position) in entries.into_iter().enumerate().rev() {
-            let entries = &mut self.entries[usize::from(position.cursor.pc)];
-            entries.truncate(MOST_ENTRIES - 1);
-            let entry = Entry {
-                position,
-                breaks: setting.1,
-                program,
-                index: index as u16,
-            };
-            entries.insert(0, entry);
+        if let Some(library) = &mut self.library {
+            library.compile(setting, code, position, heads);
+            self.statistics.regions += 1;
         }
     }
 }

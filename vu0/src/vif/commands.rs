@@ -56,23 +56,36 @@ impl Code {
 }
 
 impl Vif {
-    /// Takes the present command a step further, unless it cannot.
-    pub(super) fn advance(&mut self, host: &mut dyn Host, input: &mut Input) -> Option<()> {
-        match self.phase {
-            Phase::Idle => self.phase = self.decode(input)?,
-            Phase::Starting => self.phase = self.begin(host)?,
-            Phase::Words { done, count } => {
-                self.phase = self.take_words(host, input, done, count)?
-            }
-            Phase::Direct(left) => self.phase = self.pass_on(host, input, left)?,
-            Phase::Unpack(ref mut unpack) => {
-                let before = self.registers.number;
-                unpack.run(&mut self.registers, &mut self.partial, host.data(), input);
-                self.clock += STEP_CYCLES * u64::from(before - self.registers.number);
-                self.phase = (self.registers.number == 0).then_some(Phase::Finishing)?;
-            }
-            Phase::Finishing => self.phase = self.finish(),
+    /// Takes the present command through its phases in turn, unless it has to stop.
+    #[inline(always)]
+    pub(super) fn advance(
+        &mut self,
+        host: &mut dyn Host,
+        now: u64,
+        input: &mut Input,
+    ) -> Option<()> {
+        self.may_go_on(now)?;
+        if let Phase::Idle = self.phase {
+            self.phase = self.decode(input)?;
+            self.may_go_on(now)?;
         }
+        if let Phase::Starting = self.phase {
+            self.phase = self.begin(host)?;
+            self.may_go_on(now)?;
+        }
+        if let Phase::Unpack(unpack) = &mut self.phase {
+            let before = self.registers.number;
+            let memory = host.data(unpack.reach(&self.registers));
+            unpack.run(&mut self.registers, &mut self.partial, memory, input);
+            self.clock += STEP_CYCLES * u64::from(before - self.registers.number);
+            self.phase = (self.registers.number == 0).then_some(Phase::Finishing)?;
+            self.may_go_on(now)?;
+        }
+        self.phase = match self.phase {
+            Phase::Words { done, count } => self.take_words(host, input, done, count)?,
+            Phase::Direct(left) => self.pass_on(host, input, left)?,
+            _ => self.finish(),
+        };
         Some(())
     }
 

@@ -3,8 +3,11 @@
 
 mod commands;
 mod fifo;
+mod format;
 mod registers;
 mod unpack;
+
+use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
@@ -37,8 +40,8 @@ pub enum Need {
 pub trait Host {
     /// The cycle from which a need is met, unless that is not known yet.
     fn ready_at(&self, need: Need) -> Option<u64>;
-    /// The unit's data memory.
-    fn data(&mut self) -> &mut [u8];
+    /// The unit's data memory, to write to some of these quadwords. Their addresses have yet to be wrapped.
+    fn data(&mut self, quadwords: Range<usize>) -> &mut [u8];
     /// The unit's micro memory, to write to.
     fn code(&mut self) -> &mut [u8];
     /// Starts the unit, at an address in instruction pairs or else where it stopped, with its TOP and ITOP.
@@ -196,14 +199,19 @@ impl Vif {
 
     fn process(&mut self, host: &mut dyn Host, now: u64, input: &mut Input) {
         self.pause = None;
-        while self.registers.status & status::HALTS == 0 {
-            if self.clock > now + MOST_CYCLES_AHEAD {
-                self.pause = Some(Pause::Time);
-                return;
-            }
-            if self.advance(host, input).is_none() {
-                return;
-            }
+        while self.advance(host, now, input).is_some() {}
+    }
+
+    /// Nothing, if it may not take another step.
+    #[inline(always)]
+    fn may_go_on(&mut self, now: u64) -> Option<()> {
+        if self.registers.status & status::HALTS != 0 {
+            return None;
         }
+        if self.clock > now + MOST_CYCLES_AHEAD {
+            self.pause = Some(Pause::Time);
+            return None;
+        }
+        Some(())
     }
 }

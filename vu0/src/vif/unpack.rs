@@ -1,57 +1,19 @@
 //! UNPACK: widening packed vectors into data memory.
 
+use std::ops::Range;
+
 use serde::{Deserialize, Serialize};
 
 use super::commands::{ADDRESS_MASK, Code};
 use super::fifo::{Input, Partial};
+use super::format::{Format, Line, MASKED, Vector, replace};
 use super::registers::Registers;
 use crate::Quadword;
 
-const UNSIGNED: u32 = 1 << 14;
 const AT_TOP: u32 = 1 << 15;
-const MASKED: u32 = 1 << 4;
 /// The low two bits of a format choose 32, 16 or 8 bits. The fourth size goes only with four lanes.
 const SIZE: u32 = 3;
 const V4_5: u32 = 15;
-
-/// MODE's values.
-const OFFSET: u32 = 1;
-const DIFFERENCE: u32 = 2;
-const TO_ROW: u32 = 3;
-
-type Vector = [u32; 4];
-
-/// The lanes that a V3 has, by where in a quadword it ends. Its w is whatever comes next, but the VIF does not wait for
-/// another quadword to see it.
-static V3_LANES: [Vector; 16] = {
-    let mut lanes = [[!0; 4]; _];
-    lanes[0][3] = 0;
-    lanes
-};
-
-/// A vector, a lane at a time. Unlike `array::from_fn`, it never depends on the inliner to become vector code.
-macro_rules! lanes {
-    ($lane:ident => $value:expr) => {
-        [
-            {
-                let $lane: usize = 0;
-                $value
-            },
-            {
-                let $lane: usize = 1;
-                $value
-            },
-            {
-                let $lane: usize = 2;
-                $value
-            },
-            {
-                let $lane: usize = 3;
-                $value
-            },
-        ]
-    };
-}
 
 /// An UNPACK under way. NUM counts the vectors that it has yet to write.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -80,6 +42,18 @@ impl Unpack {
             written: 0,
             vector: [0; 4],
         }
+    }
+
+    /// The quadwords among which the rest will be written.
+    #[inline]
+    pub fn reach(&self, registers: &Registers) -> Range<usize> {
+        let [cycle_length, write_length] = cycle_lengths(registers);
+        let cycles = match write_length {
+            1 => self.written + registers.number,
+            _ => (self.written + registers.number).div_ceil(write_length),
+        };
+        let skipped = cycles.saturating_sub(1) * cycle_length.saturating_sub(write_length);
+        self.address as usize..(self.address + registers.number + skipped) as usize
     }
 
     /// Writes vectors until they are all written or the input runs out.
@@ -119,206 +93,116 @@ impl Unpack {
         memory: &mut [Quadword],
         input: &mut Input,
     ) {
-        let is_masked = registers.code.command() & MASKED != 0;
-        let mask = if is_masked { registers.mask } else { 0 };
-        let mode = if BITS == 4 { 0 } else { registers.mode };
-        if mask | mode == 0 {
-            return self.write::<LANES, BITS>(
-                registers,
-                partial,
-                memory,
-                input,
-                #[inline(always)]
-                |_, vector, _| vector,
-            );
-        }
-        let lines: [Line; 4] =
-            lanes!(line => Line::new(mask >> (8 * line), mode, registers.column[line]));
-        let mut row = registers.row;
-        self.write::<LANES, BITS>(
-            registers,
-            partial,
-            memory,
-            input,
-            #[inline(always)]
-            |line, vector, old| lines[line.min(3) as usize].combine(&mut row, vector, old),
-        );
-        registers.row = row;
-    }
-
-    /// `combine` gets the place in the cycle, the vector and what it is to replace.
-    #[inline(always)]
-    fn write<const LANES: usize, const BITS: usize>(
-        &mut self,
-        registers: &mut Registers,
-        partial: &mut Partial,
-        memory: &mut [Quadword],
-        input: &mut Input,
-        mut combine: impl FnMut(u32, Vector, Vector) -> Vector,
-    ) {
-        let size = LANES * BITS / 8;
-        let seen = if LANES == 3 { 4 * BITS / 8 } else { size };
-        let kept_bits = match registers.code.0 & UNSIGNED != 0 && BITS > 4 {
-            true => u32::MAX >> (32 - BITS),
-            false => u32::MAX,
-        };
-        // If it knew the table, the compiler would move a vector in three pieces.
-        let kept = (kept_bits, std::hint::black_box(&V3_LANES));
-        let cycle_length = registers.cycle & 0xff;
-        let write_length = ((registers.cycle >> 8).wrapping_sub(1) & 0xff) + 1;
+        let format = Format::<LANES, BITS>::of(registers);
+        let [cycle_length, write_length] = cycle_lengths(registers);
         let lines_are_alike = registers.code.command() & MASKED == 0;
-        let lengths = [write_length, cycle_length.saturating_sub(write_length)];
-
-        let (mut state, mut left) = (*self, registers.number);
         // The usual cycles put like vectors at even distances, which needs no books for each.
         let stride = match write_length {
             1 => cycle_length,
             _ => u32::from(write_length == cycle_length && lines_are_alike),
-        } as usize;
-        while left > 0 {
-            if stride > 0 && state.written < write_length && partial.is_empty() {
-                let start = state.address as usize & (memory.len() - 1);
-                let cells = &mut memory[start..];
-                let whole = (input.rest().len() + size).saturating_sub(seen) / size;
-                let count = whole.min(cells.len() / stride).min(left as usize);
-                let mut end = input.position();
-                let vectors = input.rest().windows(seen).step_by(size);
-                for (cells, bytes) in cells[..count * stride]
-                    .chunks_exact_mut(stride)
-                    .zip(vectors)
-                {
-                    end += size;
-                    let vector = read::<LANES, BITS>(bytes, kept, end);
-                    replace(&mut cells[0], 0, vector, &mut combine);
-                }
-                input.skip(count * size);
-                state.address += (count * stride) as u32;
+        };
+        while registers.number > 0 {
+            if stride > 0 && self.written < write_length && partial.is_empty() {
+                let start = self.address as usize & (memory.len() - 1);
+                let count =
+                    format.write_evenly(registers, &mut memory[start..], stride as usize, input);
+                self.address += count * stride;
                 if write_length > 1 {
-                    state.written = (state.written + count as u32) % write_length;
+                    self.written = (self.written + count) % write_length;
                 }
-                left -= count as u32;
+                registers.number -= count;
             } else if partial.is_empty() && write_length <= cycle_length {
-                while let Some(bytes) = input.rest().get(..seen).filter(|_| left > 0) {
-                    input.skip(size);
-                    let vector = read::<LANES, BITS>(bytes, kept, input.position());
-                    state.store(memory, lengths, vector, &mut combine);
-                    left -= 1;
-                }
+                self.write_unevenly(format, registers, memory, input);
             }
-            if left == 0 {
+            if registers.number == 0 || !self.write_one(format, registers, partial, memory, input) {
                 break;
             }
-            if state.written < cycle_length {
-                let Some(bytes) = partial.fill(input, size) else {
-                    break;
-                };
-                partial.clear();
-                self.vector = read::<LANES, BITS>(&bytes, kept, input.position());
-            }
-            state.store(memory, lengths, self.vector, &mut combine);
-            left -= 1;
         }
-        (self.address, self.written, registers.number) = (state.address, state.written, left);
     }
 
-    /// Writes the next quadword. After every `write_length` of them, `skip` are passed over.
+    /// Writes a vector of any kind, unless the input runs out.
+    #[inline(never)]
+    fn write_one<const LANES: usize, const BITS: usize>(
+        &mut self,
+        format: Format<LANES, BITS>,
+        registers: &mut Registers,
+        partial: &mut Partial,
+        memory: &mut [Quadword],
+        input: &mut Input,
+    ) -> bool {
+        if self.written < cycle_lengths(registers)[0] {
+            let Some(bytes) = partial.fill(input, format.size()) else {
+                return false;
+            };
+            partial.clear();
+            self.vector = format.read(&bytes, input.position());
+        }
+        let line = format.line(registers, self.written);
+        self.store(
+            memory,
+            cycle_lengths(registers),
+            self.vector,
+            &line,
+            &mut registers.row,
+        );
+        registers.number -= 1;
+        true
+    }
+
+    /// Writes the vectors that the input has whole, in a cycle that does not fill.
+    #[inline(never)]
+    fn write_unevenly<const LANES: usize, const BITS: usize>(
+        &mut self,
+        format: Format<LANES, BITS>,
+        registers: &mut Registers,
+        memory: &mut [Quadword],
+        input: &mut Input,
+    ) {
+        let lengths = cycle_lengths(registers);
+        let lines: [Line; 4] = [0, 1, 2, 3].map(|line| format.line(registers, line));
+        let (mut state, mut row, mut left, mut rest) =
+            (*self, registers.row, registers.number, *input);
+        while let Some(bytes) = rest.rest().get(..format.seen()).filter(|_| left > 0) {
+            rest.skip(format.size());
+            let (vector, line) = (
+                format.read(bytes, rest.position()),
+                &lines[state.written.min(3) as usize],
+            );
+            state.store(memory, lengths, vector, line, &mut row);
+            left -= 1;
+        }
+        (*self, registers.row, registers.number, *input) = (state, row, left, rest);
+    }
+
+    /// Writes the next quadword. After every `write_length` of them, the rest of the cycle is passed over.
     #[inline(always)]
     fn store(
         &mut self,
         memory: &mut [Quadword],
-        [write_length, skip]: [u32; 2],
+        [cycle_length, write_length]: [u32; 2],
         vector: Vector,
-        combine: &mut impl FnMut(u32, Vector, Vector) -> Vector,
+        line: &Line,
+        row: &mut Vector,
     ) {
         let cell = &mut memory[self.address as usize & (memory.len() - 1)];
-        replace(cell, self.written, vector, combine);
+        replace(
+            cell,
+            #[inline(always)]
+            |old| line.combine(row, vector, old),
+        );
         (self.address, self.written) = (self.address + 1, self.written + 1);
         if self.written == write_length {
-            (self.address, self.written) = (self.address + skip, 0);
+            (self.address, self.written) =
+                (self.address + cycle_length.saturating_sub(write_length), 0);
         }
     }
 }
 
+/// CL and WL.
 #[inline(always)]
-fn replace(
-    cell: &mut Quadword,
-    line: u32,
-    vector: Vector,
-    combine: &mut impl FnMut(u32, Vector, Vector) -> Vector,
-) {
-    let old: Vector = bytemuck::cast(*cell);
-    let new = combine(line, vector, lanes!(lane => u32::from_le(old[lane])));
-    *cell = bytemuck::cast(lanes!(lane => new[lane].to_le()));
-}
-
-/// The vector that `bytes` start with, and which ends at `end` in the input.
-#[inline(always)]
-fn read<const LANES: usize, const BITS: usize>(
-    bytes: &[u8],
-    (kept_bits, v3_lanes): (u32, &[Vector; 16]),
-    end: usize,
-) -> Vector {
-    let kept_lanes = if LANES == 3 {
-        v3_lanes[end % size_of::<Quadword>()]
-    } else {
-        [!0; 4]
-    };
-    let vector = widen::<LANES, BITS>(bytes);
-    lanes!(lane => vector[lane] & kept_bits & kept_lanes[lane])
-}
-
-/// The vector that `bytes` start with, with signs extended. One lane is repeated four times, and two twice.
-#[inline(always)]
-fn widen<const LANES: usize, const BITS: usize>(bytes: &[u8]) -> Vector {
-    let halfword = |index: usize| u16::from_le_bytes(bytes.as_chunks().0[index]);
-    lanes!(lane => {
-        let index = if LANES <= 2 { lane % LANES } else { lane };
-        match BITS {
-            32 => u32::from_le_bytes(bytes.as_chunks().0[index]),
-            16 => halfword(index) as i16 as u32,
-            8 => bytes[index] as i8 as u32,
-            _ if lane == 3 => u32::from(halfword(0)) >> 15 << 7,
-            _ => (u32::from(halfword(0)) >> (5 * lane) & 31) << 3,
-        }
-    })
-}
-
-/// One line of the mask together with the mode, as all ones or zeros in each lane, so that the
-/// host can apply them to a whole vector at once.
-struct Line {
-    takes_data: Vector,
-    adds_row: Vector,
-    keeps_old: Vector,
-    changes_row: Vector,
-    /// The column's value, in the lanes that take it.
-    column: Vector,
-}
-
-impl Line {
-    #[inline(always)]
-    fn new(mask: u32, mode: u32, column: u32) -> Self {
-        let [data, row, from_column, keeps_old] = lanes!(choice => lanes!(lane => {
-            u32::from(mask & 3 << (2 * lane) == (choice as u32) << (2 * lane)).wrapping_neg()
-        }));
-        let data_if = |applies: bool| if applies { data } else { [0; 4] };
-        let offset = data_if(matches!(mode, OFFSET | DIFFERENCE));
-        Self {
-            takes_data: data,
-            adds_row: lanes!(lane => row[lane] | offset[lane]),
-            keeps_old,
-            changes_row: data_if(matches!(mode, DIFFERENCE | TO_ROW)),
-            column: lanes!(lane => from_column[lane] & column),
-        }
-    }
-
-    #[inline(always)]
-    fn combine(&self, row: &mut Vector, vector: Vector, old: Vector) -> Vector {
-        let result: Vector = lanes!(lane => {
-            (vector[lane] & self.takes_data[lane]).wrapping_add(row[lane] & self.adds_row[lane])
-                | old[lane] & self.keeps_old[lane]
-                | self.column[lane]
-        });
-        *row = lanes!(lane => row[lane] ^ (row[lane] ^ result[lane]) & self.changes_row[lane]);
-        result
-    }
+fn cycle_lengths(registers: &Registers) -> [u32; 2] {
+    [
+        registers.cycle & 0xff,
+        ((registers.cycle >> 8).wrapping_sub(1) & 0xff) + 1,
+    ]
 }

@@ -1,4 +1,4 @@
-//! Loops over vertices, which the JIT runs two turns at a time, against the interpreter.
+//! Loops over vertices, which the JIT runs eight turns at a time, against the interpreter.
 
 use super::engines::{State, Twins, pair, seeds};
 use super::{END, LOWER_NOP, NOP, XYZW, lower, upper};
@@ -81,9 +81,30 @@ impl Body<'_> {
             13 => lower(Mr32, dest, [0, s, self.target()]),
             14 => Fcand.bits() | 1 << self.random.u32(..24),
             15 => Waitq.bits(),
-            16 if self.random.u32(..4) == 0 => with_offset(Ibltz, 0, [SCRATCH, 0], 2),
-            17 if self.random.u32(..8) == 0 => lower(Fmand, 0, [0, COUNTER, SCRATCH]),
-            18 => lower(Iaddi, 0, [0, POINTERS[self.random.usize(..3)], pointer]),
+            16 => with_offset(
+                [Ibltz, Ibne][self.random.usize(..2)],
+                0,
+                [SCRATCH, 0],
+                self.random.i32(2..4),
+            ),
+            17 => {
+                let rare = [
+                    Fmand, Fsand, Fcget, Fcor, Esadd, Erleng, Esin, Eatan, Mfp, Mfir, Rnext, Isub,
+                ];
+                let op = *self.random.choice(&rare).unwrap();
+                let registers = match op {
+                    Fmand => [0, COUNTER, SCRATCH],
+                    Fsand | Fcget | Fcor => [0, 0, SCRATCH],
+                    Isub => [SCRATCH, pointer, COUNTER],
+                    Mfir => [0, SCRATCH, self.target()],
+                    Mfp | Rnext => [0, 0, self.target()],
+                    _ => [0, s, 0],
+                };
+                op.bits() | lower(op, dest, registers) & !op.encoding().mask
+            }
+            18 if self.random.u32(..4) == 0 => {
+                lower(Iaddi, 0, [0, POINTERS[self.random.usize(..3)], pointer])
+            }
             19 => with_offset(Lq, dest, [pointer, self.target()], offset),
             20 => with_offset(Sq, dest, [s, pointer], offset),
             _ => LOWER_NOP,
@@ -108,7 +129,10 @@ fn looped(mut pairs: Vec<u64>, strides: [i32; 2]) -> Vec<u64> {
 }
 
 fn program(random: &mut Rng) -> Vec<u64> {
-    let (length, strides) = (random.usize(2..30), [random.i32(-1..6), random.i32(-1..8)]);
+    let (length, strides) = (
+        random.usize(2..30),
+        [(); 2].map(|()| [-5, -1, 0, 1, 3, 5, 5, 7][random.usize(..8)]),
+    );
     let mut body = Body {
         random,
         fresh: vec![FIRST_WRITTEN],
@@ -144,6 +168,58 @@ fn fill(twins: &mut Twins<Vu1>, random: &mut Rng, oddities: u32, turns: u64) {
     twins.states[1] = twins.states[0];
 }
 
+/// The share of compiled pairs that have run eight turns at once.
+fn wide_share(twins: &Twins<Vu1>) -> f64 {
+    let statistics = twins.sequencers[1].jit_statistics();
+    match CodeCache::is_supported() {
+        true => statistics.wide_pairs_run as f64 / statistics.pairs_run as f64,
+        false => 1.0,
+    }
+}
+
+fn run_to_end(twins: &mut Twins<Vu1>, prepare: impl Fn(&mut Vu1)) {
+    let outcome = twins.both(|sequencer, state| {
+        Vu1::UNIT.set_status(state, 0xc0);
+        prepare(state);
+        sequencer.start(state, Some(0), 0);
+        sequencer.run(state, Limit::Jump(u64::MAX))
+    });
+    assert_eq!(outcome, Ok(None));
+}
+
+/// Runs a program in slices without settling it, while data memory is read and written. Now and then a copy is settled.
+fn run_lagging(twins: &mut Twins<Vu1>, random: &mut Rng) {
+    twins.both(|sequencer, state| sequencer.start(state, Some(0), 0));
+    for _ in 0..12 {
+        let limit = Limit::Jump(twins.sequencers[0].cycle() + random.u64(..200));
+        let (first, is_write, value) = (
+            random.usize(..1000),
+            random.bool(),
+            ONE + random.u32(..1 << 24),
+        );
+        let quadwords = first..first + random.usize(1..24);
+        let [interpreted, compiled] = [0, 1].map(|engine| {
+            let (sequencer, state) = (&mut twins.sequencers[engine], &mut twins.states[engine]);
+            let outcome = sequencer.run_ahead(state, limit);
+            sequencer.settle_for(state, quadwords.clone(), is_write);
+            let cells = &mut state.parts().1[quadwords.clone()];
+            if is_write {
+                cells.fill(Vector::splat(value));
+            }
+            (outcome, sequencer.cycle(), cells.to_vec())
+        });
+        assert_eq!(interpreted, compiled);
+        if random.u32(..4) == 0 {
+            let mut copy = Twins {
+                states: twins.states.clone(),
+                sequencers: twins.sequencers.clone(),
+            };
+            copy.both(|sequencer, state| sequencer.settle(state));
+        }
+    }
+    twins.both(|sequencer, state| sequencer.settle(state));
+}
+
 #[test]
 fn both_engines_agree_on_loops() {
     let mut twins = Twins::<Vu1>::new();
@@ -151,40 +227,185 @@ fn both_engines_agree_on_loops() {
         println!("seed {seed}");
         let mut random = Rng::with_seed(seed);
         twins.load(&program(&mut random));
-        for oddities in [0, 0, 0, 8, 64] {
-            let turns = random.u64(1..40);
+        for oddities in [0, 0, 0, 0, 0, 8, 64] {
+            let turns = random.u64(1..70);
             fill(&mut twins, &mut random, oddities, turns);
-            twins.run(&mut random);
+            match random.bool() {
+                true => _ = twins.run(&mut random),
+                false => run_lagging(&mut twins, &mut random),
+            }
         }
     }
-    let paired = twins.sequencers[1].jit_statistics().paired_loops;
-    assert!(
-        paired > seeds() / 4 || !CodeCache::is_supported(),
-        "{paired}"
-    );
+    assert!(wide_share(&twins) > 0.15, "{}", wide_share(&twins));
+}
+
+/// Runs a loop over many lists of numbers, with vi2 and vi3 far apart, and returns its wide share. The list at vi2
+/// has `number`s, as have the first four registers at first.
+fn compare_on_lists(body: &[u64], lists: u64, number: impl Fn(&mut Rng) -> u32) -> f64 {
+    let (mut twins, mut random) = (Twins::<Vu1>::new(), Rng::with_seed(1));
+    twins.load(&looped(body.to_vec(), [2, 3]));
+    let mut vector = || Vector([(); 4].map(|()| number(&mut random)));
+    let constants = [(); 4].map(|()| vector());
+    for _ in 0..lists {
+        let list = [(); 256].map(|()| vector());
+        run_to_end(&mut twins, |state| {
+            let (registers, data, _) = state.parts();
+            registers.vf[1..5].copy_from_slice(&constants);
+            registers.vi[2..6].copy_from_slice(&[0, 500, 0, 100]);
+            data[..list.len()].copy_from_slice(&list);
+        });
+    }
+    wide_share(&twins)
+}
+
+/// Loads vf5 and vf6, and stores vf7 after `middle`.
+fn between_load_and_store(middle: &[[u32; 2]]) -> Vec<u64> {
+    let loads = [0, 1].map(|index| {
+        [
+            NOP,
+            with_offset(Lower::Lq, XYZW, [2, 5 + index], index as i32),
+        ]
+    });
+    let store = [NOP, with_offset(Lower::Sq, XYZW, [7, 3], 0)];
+    let pairs = loads.iter().chain(middle).chain([&store]);
+    pairs.map(|&[upper, lower]| pair(upper, lower)).collect()
+}
+
+/// With exponents up to 32 apart, and often few bits, or none.
+fn awkward_number(random: &mut Rng) -> u32 {
+    let kept = [!0, !0, !0, !0xff, !0xffff, !0x7f_ffff, !MAX][random.usize(..7)];
+    ((random.u32(..) & 0x8fff_ffff) + 0x3800_0000) & kept
 }
 
 #[test]
-fn a_loop_that_keeps_overflowing_is_compiled_again_without_pairing() {
+fn wide_sums_and_products_have_the_last_bits_of_the_model() {
+    for op in [Upper::Add, Upper::Sub, Upper::Mul] {
+        for [a, b] in [[5, 6], [1, 6], [5, 2], [5, 5]] {
+            let body = between_load_and_store(&[[upper(op, XYZW, [7, a, b]), LOWER_NOP]]);
+            assert!(compare_on_lists(&body, 120, awkward_number) > 0.9);
+        }
+    }
+}
+
+#[test]
+fn wide_quotients_and_roots_have_the_last_bits_of_the_model() {
+    let positive = |random: &mut Rng| (awkward_number(random) & MAX).max(0x3800_0000);
+    for (op, dividend) in [
+        (Lower::Div, 0),
+        (Lower::Div, 5),
+        (Lower::Sqrt, 0),
+        (Lower::Rsqrt, 0),
+        (Lower::Rsqrt, 5),
+    ] {
+        let body = between_load_and_store(&[
+            [
+                NOP,
+                lower(op, 0b1111, [0, dividend, 6]) & !op.encoding().mask | op.bits(),
+            ],
+            [upper(Upper::AddQ, XYZW, [7, 0, 0]), Lower::Waitq.bits()],
+        ]);
+        assert!(compare_on_lists(&body, 100, positive) > 0.9, "{op:?}");
+        compare_on_lists(&body, 4, awkward_number);
+    }
+}
+
+#[test]
+fn loops_that_branch_gather_accumulate_or_read_flags_run_wide() {
+    use Lower::*;
+    let [sum, idle] = [upper(Upper::Add, XYZW, [7, 5, 6]), NOP].map(|upper| [upper, LOWER_NOP]);
+    let only = |lower| [NOP, lower];
+    let bodies = [
+        // Skips a store, or not, by the sum's sign.
+        vec![
+            sum,
+            only(lower(Iaddiu, 0, [0, 0, 4]) | 0x80),
+            idle,
+            idle,
+            only(lower(Fmand, 0, [0, 4, SCRATCH])),
+            only(with_offset(Ibeq, 0, [SCRATCH, 0], 3)),
+            idle,
+            [
+                upper(Upper::Mul, XYZW, [7, 5, 6]),
+                with_offset(Sq, 0b0011, [5, 3], 1),
+            ],
+            idle,
+            idle,
+            idle,
+            idle,
+        ],
+        // Loads from where the data says.
+        vec![
+            only(lower(Mtir, 0, [0, 5, SCRATCH])),
+            only(lower(Iaddiu, 0, [0, 0, 4]) | 0xff),
+            only(lower(Iand, 0, [SCRATCH, SCRATCH, 4])),
+            only(with_offset(Lq, XYZW, [SCRATCH, 6], 0)),
+            sum,
+        ],
+        vec![[upper(Upper::Add, XYZW, [7, 7, 5]), LOWER_NOP]],
+        vec![
+            [
+                upper(Upper::Clip, 0b1110, [0, 5, 6]) | Upper::Clip.bits(),
+                Fcand.bits() | 0x3_ffff,
+            ],
+            only(with_offset(Isw, 1, [3, SCRATCH], 1)),
+        ],
+        vec![
+            only(lower(Esadd, 0, [0, 5, 0])),
+            only(Waitp.bits()),
+            only(lower(Mfp, XYZW, [0, 0, 7])),
+        ],
+    ];
+    for (index, body) in bodies.iter().enumerate() {
+        let share = compare_on_lists(&between_load_and_store(body), 8, awkward_number);
+        assert!(share > 0.8, "{index}: {share}");
+    }
+}
+
+#[test]
+fn a_loop_is_compiled_again_when_its_constants_change_their_kind() {
     let mut twins = Twins::<Vu1>::new();
-    let double = pair(upper(Upper::Add, XYZW, [2, 1, 1]), LOWER_NOP);
-    twins.load(&looped(vec![double], [0; 2]));
+    let body = between_load_and_store(&[
+        [upper(Upper::Mula, XYZW, [0, 1, 5]), LOWER_NOP],
+        [upper(Upper::Madd, XYZW, [7, 2, 6]), LOWER_NOP],
+    ]);
+    twins.load(&looped(body, [2, 3]));
+    let mut random = Rng::with_seed(1);
+    for constant in [
+        0,
+        ONE,
+        0x4040_0000,
+        0xbf80_0000,
+        0x3f81_2345,
+        0x5123_4567,
+        0x2e76_5432,
+    ] {
+        for _ in 0..300 {
+            fill(&mut twins, &mut random, 0, 20);
+            run_to_end(&mut twins, |state| {
+                state.registers.vf[1..3].fill(Vector::splat(constant));
+                state.registers.vi[2..4].copy_from_slice(&[0, 500]);
+            });
+        }
+    }
+    assert!(wide_share(&twins) > 0.8, "{}", wide_share(&twins));
+}
+
+#[test]
+fn a_loop_that_keeps_overflowing_is_left_to_plain_code() {
+    let mut twins = Twins::<Vu1>::new();
+    let double = [upper(Upper::Add, XYZW, [7, 5, 5]), LOWER_NOP];
+    twins.load(&looped(between_load_and_store(&[double]), [0; 2]));
     let mut exits_of_a_run = |operand| {
-        fill(&mut twins, &mut Rng::with_seed(1), 0, 5000);
         let before = twins.sequencers[1].jit_statistics().exits;
-        twins
-            .both(|sequencer, state| {
-                state.registers.vf[1] = Vector::splat(operand);
-                Vu1::UNIT.set_status(state, 0xc0);
-                sequencer.start(state, Some(0), 0);
-                sequencer.run(state, Limit::Jump(u64::MAX))
-            })
-            .unwrap();
+        run_to_end(&mut twins, |state| {
+            state.parts().1[0] = Vector::splat(operand);
+            state.registers.vi[2..6].copy_from_slice(&[0, 500, 0, 6000]);
+        });
         twins.sequencers[1].jit_statistics().exits - before
     };
     let exits = [ONE, MAX, MAX].map(&mut exits_of_a_run);
     if CodeCache::is_supported() {
-        assert!(matches!(exits, [1, 100..2000, 1]), "{exits:?}");
+        assert!(matches!(exits, [1..100, 1000..6000, 1]), "{exits:?}");
     }
 }
 
@@ -194,15 +415,11 @@ fn compare_four_turns(mut body: Vec<u64>, integers: &[(usize, u64)]) {
     body.push(pair(upper(Upper::Add, XYZW, [9, 8, 1]), LOWER_NOP));
     twins.load(&looped(body, [0; 2]));
     fill(&mut twins, &mut Rng::with_seed(1), 0, 4);
-    let outcome = twins.both(|sequencer, state| {
+    run_to_end(&mut twins, |state| {
         for &(register, value) in integers {
             state.registers.vi[register] = value;
         }
-        Vu1::UNIT.set_status(state, 0xc0);
-        sequencer.start(state, Some(0), 0);
-        sequencer.run(state, Limit::Jump(u64::MAX))
     });
-    assert_eq!(outcome, Ok(None));
 }
 
 #[test]
