@@ -1,7 +1,7 @@
 //! The core as the machine drives it.
 
 use crate::compiler::{Jit, JitStatistics};
-use crate::interpreter::{DecodeCache, Fault, Interpreter, Plans};
+use crate::interpreter::{DecodeCache, Fault, FreeLines, Interpreter, Plans};
 use crate::mmu::PageCache;
 use crate::{Breakpoints, Cause, Cpu, Devices, Exception, Memory, Probe, Tally, Timing, Way, Word};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
@@ -62,6 +62,7 @@ pub struct Ee {
     /// Whether the deadline was found to have passed together with another stop, and is reported next.
     is_deadline_deferred: bool,
     pub(crate) pages: PageCache,
+    pub(crate) free_lines: FreeLines,
     pub(crate) decoded: DecodeCache,
     /// Made on first use, and taken out while the interpreter runs.
     pub(crate) plans: Option<Box<Plans>>,
@@ -88,6 +89,7 @@ impl Ee {
             reported_breakpoint: None,
             is_deadline_deferred: false,
             pages: PageCache::new(),
+            free_lines: FreeLines::new(),
             decoded: DecodeCache::new(),
             plans: None,
             may_plan: true,

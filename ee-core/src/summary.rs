@@ -209,6 +209,12 @@ impl Memory {
             .map_or(0, |tables| tables.marks[mark_index(address_of(offset))])
     }
 
+    /// Whether any cell may have a mark.
+    #[inline(always)]
+    pub(crate) fn has_marks(&self) -> bool {
+        self.summary.tables.is_some()
+    }
+
     /// Whether any cell of a range within a line has `mark`.
     #[inline]
     pub(crate) fn has_mark(&self, range: &Range<u32>, mark: u8) -> bool {

@@ -4,12 +4,14 @@ mod access;
 mod accounting;
 mod decode_cache;
 mod dry_run;
+mod free_lines;
 mod parts;
 mod plans;
 mod sprint;
 mod steps;
 
 pub(crate) use decode_cache::DecodeCache;
+pub(crate) use free_lines::FreeLines;
 pub(crate) use plans::Plans;
 
 use crate::cop2::Interlock;

@@ -1,6 +1,6 @@
 //! Blocks that have been decoded into chains of steps, with the static part of their timing.
 
-use super::steps::{Action, Step};
+use super::steps::{self, Action, Reached, Step};
 use crate::timing::Class;
 use crate::{Cause, Ee, Pipeline, Timing};
 use std::ops::Range;
@@ -14,10 +14,19 @@ const MOST_INSTRUCTIONS: usize = 1024;
 
 /// The steps from the start of a block to the end of its delay slot, or as far as they can be planned.
 struct Plan {
-    pc: u32,
     steps: Range<u32>,
     /// How often it has run to its end since it was last tallied.
     runs: u64,
+}
+
+/// Where a plan starts in the guest's program, and where it and its steps are kept.
+#[derive(Clone, Copy, bytemuck::Zeroable)]
+struct Entry {
+    pc: u32,
+    index: u32,
+    first: u32,
+    /// Zero if the entry is empty.
+    length: u32,
 }
 
 /// What all the plans take for granted.
@@ -28,11 +37,12 @@ struct Assumptions {
     breakpoints_added: u64,
     code_changes: u64,
     keeps_tally: bool,
+    may_summarise: bool,
 }
 
 pub(crate) struct Plans {
     /// The plan last made at each address, modulo its size.
-    entries: Box<[u32; ENTRIES]>,
+    entries: Box<[Entry; ENTRIES]>,
     plans: Vec<Plan>,
     steps: Vec<Step>,
     assumptions: Assumptions,
@@ -41,7 +51,7 @@ pub(crate) struct Plans {
 impl Plans {
     pub(super) fn new() -> Box<Self> {
         Box::new(Self {
-            entries: vec![0; ENTRIES].try_into().expect("the length is right"),
+            entries: bytemuck::zeroed_box(),
             plans: Vec::new(),
             steps: Vec::new(),
             assumptions: Assumptions::default(),
@@ -57,6 +67,7 @@ impl Plans {
             breakpoints_added: ee.breakpoints.additions,
             code_changes: ee.memory.code_changes,
             keeps_tally: ee.tally.is_some(),
+            may_summarise: ee.memory.has_marks(),
         };
         if self.assumptions != assumptions {
             self.clear(ee);
@@ -67,7 +78,10 @@ impl Plans {
     #[cold]
     fn clear(&mut self, ee: &mut Ee) {
         self.settle(ee);
-        self.plans.clear();
+        for plan in self.plans.drain(..) {
+            self.entries[self.steps[plan.steps.start as usize].pc as usize / 4 % ENTRIES].length =
+                0;
+        }
         self.steps.clear();
     }
 
@@ -84,26 +98,49 @@ impl Plans {
         }
     }
 
-    /// The steps from `pc` on, and the count of their complete runs.
-    #[inline(always)]
-    pub(super) fn at(&mut self, ee: &mut Ee, pc: u32) -> (&[Step], &mut u64) {
-        let entry = pc as usize / 4 % ENTRIES;
-        let mut index = self.entries[entry] as usize;
-        if self.plans.get(index).is_none_or(|plan| plan.pc != pc) {
-            index = self.make(ee, pc);
-            self.entries[entry] = index as u32;
+    /// Runs the plan at `pc`, and goes on from plan to plan while the time is before `until`. Returns the last one's
+    /// steps and count of runs, with how far it got.
+    #[inline(never)]
+    pub(super) fn run(
+        &mut self,
+        ee: &mut Ee,
+        mut pc: u32,
+        until: u64,
+    ) -> (&[Step], &mut u64, Reached) {
+        loop {
+            let entry = self.entries[pc as usize / 4 % ENTRIES];
+            if entry.pc != pc || entry.length == 0 {
+                self.make(ee, pc);
+                continue;
+            }
+            let range = entry.first as usize..entry.first as usize + entry.length as usize;
+            let steps = &self.steps[range.clone()];
+            let (left, course) = steps::start(ee, steps);
+            let reached = &steps[steps.len() - left];
+            ee.cpu.cycles += u64::from(reached.cycles);
+            ee.cpu.instructions += u64::from(reached.instructions);
+            let has_arrived = reached.action == Action::Arrive;
+            self.plans[entry.index as usize].runs += u64::from(has_arrived);
+            if !has_arrived || ee.cpu.cycles >= until {
+                return (
+                    &self.steps[range],
+                    &mut self.plans[entry.index as usize].runs,
+                    (left, course),
+                );
+            }
+            pc = course.target();
         }
-        let Plan { steps, runs, .. } = &mut self.plans[index];
-        (&self.steps[steps.start as usize..steps.end as usize], runs)
     }
 
     #[cold]
-    fn make(&mut self, ee: &mut Ee, start: u32) -> usize {
+    fn make(&mut self, ee: &mut Ee, start: u32) {
         if self.steps.len() >= MOST_STEPS {
             self.clear(ee);
         }
+        // A store to a line of code is not free.
+        ee.free_lines.forget_all();
         let first = self.steps.len() as u32;
-        let mut step = Step::first(start);
+        let mut step = Step::first(start, ee.tally.is_some());
         let (mut pipeline, mut is_slot, mut last) = (Pipeline::default(), false, Action::Stop);
         while last == Action::Stop
             && (is_slot || usize::from(step.instructions) < MOST_INSTRUCTIONS)
@@ -134,9 +171,14 @@ impl Plans {
             } else if decoded.demand.involves_divider() {
                 self.steps.push(step.doing(Action::Await));
             }
-            if let Some(is_relative) = decoded.demand.stack_move(decoded.word) {
-                self.steps
-                    .push(step.doing(Action::MoveStack { is_relative }));
+            if let Some(is_relative) = decoded.demand.stack_move(decoded.word)
+                && self.assumptions.may_summarise
+            {
+                self.steps.push(step.doing(if is_relative {
+                    Action::MoveStack
+                } else {
+                    Action::SetStack
+                }));
             }
             step.pc += 4;
             if std::mem::replace(&mut is_slot, is_branch) {
@@ -144,12 +186,14 @@ impl Plans {
             }
         }
         self.steps.push(step.doing(last));
-        self.plans.push(Plan {
+        let steps = first..self.steps.len() as u32;
+        self.entries[start as usize / 4 % ENTRIES] = Entry {
             pc: start,
-            steps: first..self.steps.len() as u32,
-            runs: 0,
-        });
-        self.plans.len() - 1
+            index: self.plans.len() as u32,
+            first,
+            length: steps.len() as u32,
+        };
+        self.plans.push(Plan { steps, runs: 0 });
     }
 }
 

@@ -1,7 +1,7 @@
 //! Running whole blocks from their plans.
 
 use super::plans::Plans;
-use super::steps::{self, Action, Course};
+use super::steps::Action;
 use super::{Fault, Interpreter};
 use crate::{Position, Transfer};
 
@@ -22,20 +22,19 @@ impl Interpreter<'_> {
         one_only: bool,
     ) -> Result<Option<Transfer>, Fault> {
         plans.follow(self.ee);
+        self.ee.free_lines.forget_all();
         let trace = &self.ee.memory.trace;
         let shows_transfers =
             one_only || trace.transfers || self.ee.memory.is_summarising() || trace.is_full();
         let mut pc = self.ee.cpu.pc();
         loop {
             let ee = &mut *self.ee;
-            let (plan, runs) = plans.at(ee, pc);
-            let (left, course) = steps::run(ee, plan, Course::UNKNOWN);
+            let until = if shows_transfers { 0 } else { ee.deadline };
+            let (plan, runs, (left, course)) = plans.run(ee, pc, until);
             let (done, rest) = plan.split_at(plan.len() - left);
             let reached = &rest[0];
-            ee.cpu.cycles += u64::from(reached.cycles);
-            ee.cpu.instructions += u64::from(reached.instructions);
+
             let from = if reached.action == Action::Arrive {
-                *runs += 1;
                 reached.pc - 8
             } else if course.skips_slot() {
                 if ee.tally.is_some() {
@@ -54,13 +53,14 @@ impl Interpreter<'_> {
                 return Ok(None);
             };
             pc = course.target();
-            if shows_transfers || ee.cpu.cycles >= ee.deadline {
+            if ee.cpu.cycles >= until {
                 ee.cpu.position = Position::at(pc);
                 let transfer = course.transfer(from);
                 self.finish(transfer)?;
                 if one_only {
                     return Ok(transfer);
                 }
+                self.ee.free_lines.forget_all();
             }
         }
     }

@@ -23,9 +23,9 @@ pub(super) enum Action {
     /// The same, and gives a divider its work.
     Divide,
     /// Puts the new `$sp` of the instruction before into the summary.
-    MoveStack {
-        is_relative: bool,
-    },
+    MoveStack,
+    /// The same, where that does not follow from the old one.
+    SetStack,
     /// Ends a plan after its delay slot.
     Arrive,
     /// Ends a plan short of that.
@@ -39,6 +39,7 @@ type Handler = fn(&mut Ee, &[Step], Course) -> Reached;
 pub(super) struct Step {
     handler: Handler,
     pub action: Action,
+    is_tallied: bool,
     pub pc: u32,
     /// In memory.
     pub offset: u32,
@@ -91,18 +92,28 @@ pub(super) type Reached = (usize, Course);
 
 /// Runs a plan's steps as far as they go.
 #[inline(always)]
-pub(super) fn run(ee: &mut Ee, steps: &[Step], course: Course) -> Reached {
+pub(super) fn start(ee: &mut Ee, steps: &[Step]) -> Reached {
     match steps {
-        [step, ..] => (step.handler)(ee, steps, course),
-        [] => (0, course),
+        [step, ..] if step.action == Action::Fetch => fetch(ee, steps, Course::UNKNOWN),
+        _ => run(ee, steps, Course::UNKNOWN),
+    }
+}
+
+/// The last step has nothing to do.
+#[inline(always)]
+fn run(ee: &mut Ee, steps: &[Step], course: Course) -> Reached {
+    match steps {
+        [step, _, ..] => (step.handler)(ee, steps, course),
+        _ => (steps.len(), course),
     }
 }
 
 impl Step {
-    pub fn first(pc: u32) -> Self {
+    pub fn first(pc: u32, is_tallied: bool) -> Self {
         Self {
             handler: end,
             action: Action::Stop,
+            is_tallied,
             pc,
             offset: 0,
             word: Word(0),
@@ -115,13 +126,17 @@ impl Step {
     pub fn doing(self, action: Action) -> Self {
         let handler = match (action, self.instruction) {
             (Action::Fetch, _) => fetch,
-            (Action::Execute, Instruction::Base(op)) => op.specialise::<BaseHandler>(),
-            (Action::Execute, Instruction::Integer(op)) => op.specialise::<IntegerHandler>(),
+            (Action::Execute, Instruction::Base(op)) => {
+                op.specialise::<BaseHandler>()[usize::from(self.is_tallied)]
+            }
+            (Action::Execute, Instruction::Integer(op)) => {
+                op.specialise::<IntegerHandler>()[usize::from(self.is_tallied)]
+            }
             (Action::Execute, _) => any_instruction,
             (Action::Await, _) => await_dividers,
             (Action::Divide, _) => use_dividers,
-            (Action::MoveStack { is_relative: true }, _) => move_stack::<true>,
-            (Action::MoveStack { .. }, _) => move_stack::<false>,
+            (Action::MoveStack, _) => move_stack::<true>,
+            (Action::SetStack, _) => move_stack::<false>,
             (Action::Arrive | Action::Stop, _) => end,
         };
         Self {
@@ -132,39 +147,52 @@ impl Step {
     }
 }
 
-struct BaseHandler;
-
-impl Specialise for BaseHandler {
-    type Output = Handler;
-
-    fn of<const ROW: usize>() -> Handler {
-        |ee, steps, course| {
-            execute(
-                (ee, steps, course),
-                Some(any_instruction),
-                #[inline(always)]
-                |core, step| base::execute(core, const { base::Op::ALL[ROW] }, step.word),
-            )
-        }
-    }
+/// Which accesses a step makes itself. It leaves the others to a step that takes more. Short of all, it calls nothing, and
+/// so saves no registers.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Takes {
+    /// Such a step keeps no tally.
+    FreeLines,
+    Hits,
+    All,
 }
 
-struct IntegerHandler;
+macro_rules! handlers {
+    ($name:ident, $table:ident) => {
+        struct $name;
 
-impl Specialise for IntegerHandler {
-    type Output = Handler;
-
-    fn of<const ROW: usize>() -> Handler {
-        |ee, steps, course| {
-            execute(
-                (ee, steps, course),
-                Some(any_instruction),
-                #[inline(always)]
-                |core, step| integer::execute(core, const { integer::Op::ALL[ROW] }, step.word),
-            )
+        impl $name {
+            #[inline(never)]
+            fn run<const ROW: usize, const IS_FIRST_TRY: bool>(
+                ee: &mut Ee,
+                steps: &[Step],
+                course: Course,
+            ) -> Reached {
+                let (takes, fallback): (_, Handler) = match IS_FIRST_TRY {
+                    true => (Takes::FreeLines, Self::run::<ROW, false>),
+                    false => (Takes::Hits, any_instruction),
+                };
+                execute(
+                    (ee, steps, course),
+                    (takes, fallback),
+                    #[inline(always)]
+                    |core, step| $table::execute(core, const { $table::Op::ALL[ROW] }, step.word),
+                )
+            }
         }
-    }
+
+        impl Specialise for $name {
+            type Output = [Handler; 2];
+
+            fn of<const ROW: usize>() -> [Handler; 2] {
+                [Self::run::<ROW, true>, Self::run::<ROW, false>]
+            }
+        }
+    };
 }
+
+handlers!(BaseHandler, base);
+handlers!(IntegerHandler, integer);
 
 #[inline(never)]
 fn any_instruction(ee: &mut Ee, steps: &[Step], course: Course) -> Reached {
@@ -172,35 +200,28 @@ fn any_instruction(ee: &mut Ee, steps: &[Step], course: Course) -> Reached {
     fn meaning(core: &mut Stepper, step: &Step) -> Result<Flow<u64>, Unusual> {
         step.instruction.execute(core, step.word)
     }
-    execute((ee, steps, course), None, meaning)
+    execute((ee, steps, course), (Takes::All, end), meaning)
 }
 
-/// With a `fallback`, an access that is more than a cache hit is left to that. Then the step calls nothing, and so
-/// saves no registers.
 #[inline(always)]
 fn execute(
     (ee, steps, mut course): (&mut Ee, &[Step], Course),
-    fallback: Option<Handler>,
+    (takes, fallback): (Takes, Handler),
     meaning: impl FnOnce(&mut Stepper, &Step) -> Result<Flow<u64>, Unusual>,
 ) -> Reached {
     let [step, _, ..] = steps else {
         return (steps.len(), course);
     };
-    let takes_only_hits = fallback.is_some();
-    let Ok(flow) = meaning(
-        &mut Stepper {
-            ee,
-            step,
-            takes_only_hits,
-        },
-        step,
-    ) else {
-        return fallback.unwrap_or(end)(ee, steps, course);
+    let Ok(flow) = meaning(&mut Stepper { ee, step, takes }, step) else {
+        return fallback(ee, steps, course);
     };
     if let Some((transfer, has_slot)) = begin_transfer(flow, step.pc, step.pc + 4) {
         course = Course::new(transfer, has_slot);
         let stall = ee.guess_cycles(&flow, step.pc, transfer.kind);
-        ee.spend(step, Cause::Branch, stall.into());
+        match takes {
+            Takes::FreeLines => ee.cpu.cycles += u64::from(stall),
+            _ => ee.spend(step, Cause::Branch, stall.into()),
+        }
         if !has_slot {
             return (steps.len() - 1, course);
         }
@@ -208,27 +229,25 @@ fn execute(
     run(ee, &steps[1..], course)
 }
 
+#[inline(always)]
 fn fetch(ee: &mut Ee, steps: &[Step], course: Course) -> Reached {
     match steps {
-        [step, rest @ ..]
-            if ee
-                .memory
-                .guest
-                .is_hit(Cache::Instruction, step.offset, false) =>
-        {
+        [step, rest @ ..] if ee.free_lines.get(step.pc, 1, Access::Fetch).is_some() => {
             run(ee, rest, course)
         }
-        _ => miss(ee, steps, course),
+        _ => fetch_unknown(ee, steps, course),
     }
 }
 
 #[inline(never)]
-fn miss(ee: &mut Ee, steps: &[Step], course: Course) -> Reached {
-    let stall = ee
-        .memory
-        .guest
-        .use_cache(Cache::Instruction, steps[0].offset, false);
-    ee.spend(&steps[0], Cause::InstructionCache, stall.into());
+fn fetch_unknown(ee: &mut Ee, steps: &[Step], course: Course) -> Reached {
+    let step = &steps[0];
+    let stall = (ee.memory.guest).use_cache(Cache::Instruction, step.offset, false);
+    if stall != 0 {
+        ee.free_lines.forget_rivals(step.pc);
+        ee.spend(step, Cause::InstructionCache, stall.into());
+    }
+    ee.free_lines.remember(step.pc, step.offset, Access::Fetch);
     run(ee, &steps[1..], course)
 }
 
@@ -276,12 +295,16 @@ pub(super) struct Unusual;
 pub(super) struct Stepper<'a> {
     ee: &'a mut Ee,
     step: &'a Step,
-    takes_only_hits: bool,
+    takes: Takes,
 }
 
 impl Stepper<'_> {
     #[inline(always)]
     fn locate(&mut self, address: u32, size: u32, access: Access) -> Result<usize, Unusual> {
+        if self.takes == Takes::FreeLines {
+            let offset = self.ee.free_lines.get(address, size, access);
+            return offset.map(|offset| offset as usize).ok_or(Unusual);
+        }
         let (offset, route) = self.ee.pages.get(address, size, access).ok_or(Unusual)?;
         let memory = &mut self.ee.memory;
         let is_plain = match access {
@@ -291,21 +314,26 @@ impl Stepper<'_> {
         if !is_plain {
             return Err(Unusual);
         }
-        if self.takes_only_hits {
+        if self.takes == Takes::Hits {
             let is_store = access == Access::Store;
             let is_free = self.ee.timing == Timing::Fast
                 || route == Route::Scratchpad
                 || route == Route::Cached && memory.guest.is_hit(Cache::Data, offset, is_store);
-            let is_quiet = !(is_store && memory.is_summarising());
-            return (is_free && is_quiet)
-                .then_some(offset as usize)
-                .ok_or(Unusual);
+            if !is_free || is_store && memory.is_summarising() {
+                return Err(Unusual);
+            }
+            // Marks are for less than a line.
+            if !memory.has_marks() {
+                self.ee.free_lines.remember(address, offset, access);
+            }
+            return Ok(offset as usize);
         }
         if access == Access::Store {
             memory.summarise_store(offset);
         }
         let stall = self.ee.access_cycles(route, offset, access);
         if stall != 0 {
+            self.ee.free_lines.forget_rivals(address);
             self.ee.spend(self.step, Cause::DataCache, stall.into());
         }
         Ok(offset as usize)
@@ -317,6 +345,7 @@ impl Accessor for Stepper<'_> {
 
     #[inline(always)]
     fn bring_in(&mut self, address: u32) {
+        self.ee.free_lines.forget_rivals(address);
         self.ee.prefetch(address);
     }
 
