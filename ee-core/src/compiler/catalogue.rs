@@ -7,6 +7,9 @@ use twinstep_jit::{CodeCache, Entry, LINE_BYTES, Point};
 /// Running this many instructions as compiled code saves about the time that compiling one takes.
 const RUNS_TO_REPAY: u64 = 1000;
 
+/// This many dropped instructions are never worth emptying the cache for.
+const SLACK: usize = 16_000;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct RegionId(u32);
 
@@ -16,6 +19,8 @@ struct Compiled {
     entries: Vec<Entry>,
     /// The offsets in memory of its instructions, in order.
     words: Vec<u32>,
+    /// How many it has, counting each copy.
+    instructions: usize,
     /// How many more times it may stop for something that compiling it again would cure.
     patience: usize,
     /// How many instructions compiled code will have run when it may have repaid its compilation.
@@ -28,6 +33,9 @@ pub(super) struct Catalogue {
     /// The first point of each.
     first_points: Vec<u32>,
     by_line: FxHashMap<u32, Vec<RegionId>>,
+    /// How many instructions the regions have, and how many of them are in those that have been removed.
+    instructions: usize,
+    dropped_instructions: usize,
 }
 
 fn lines(words: &[u32]) -> impl Iterator<Item = u32> {
@@ -45,9 +53,11 @@ impl Catalogue {
         first_point: Point,
         instructions_run: u64,
     ) {
+        let instructions = words.len();
         // Stopping costs a small part of what compiling one instruction does.
-        let patience = 8 + 4 * words.len();
-        let repaid_at = instructions_run + RUNS_TO_REPAY * words.len() as u64;
+        let patience = 8 + 4 * instructions;
+        let repaid_at = instructions_run + RUNS_TO_REPAY * instructions as u64;
+        self.instructions += instructions;
         words.sort_unstable();
         words.dedup();
         let id = RegionId(self.regions.len() as u32);
@@ -56,10 +66,21 @@ impl Catalogue {
             start,
             entries,
             words,
+            instructions,
             patience,
             repaid_at,
         });
         self.first_points.push(first_point.0);
+    }
+
+    /// How many instructions take up room in the cache, whether or not they are still used.
+    pub fn instructions(&self) -> usize {
+        self.instructions
+    }
+
+    /// Whether so much has been removed that compiling the rest again costs little beside it.
+    pub fn is_mostly_dropped(&self) -> bool {
+        self.dropped_instructions > SLACK + 2 * (self.instructions - self.dropped_instructions)
     }
 
     /// The regions that were compiled from the word at `offset`.
@@ -87,6 +108,7 @@ impl Catalogue {
     /// Closes every way into a region, and returns where it started.
     pub fn remove(&mut self, id: RegionId, cache: &mut CodeCache) -> Start {
         let region = std::mem::take(&mut self.regions[id.0 as usize]);
+        self.dropped_instructions += region.instructions;
         region
             .entries
             .into_iter()

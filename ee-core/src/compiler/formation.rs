@@ -286,11 +286,13 @@ impl Formation<'_, '_> {
                 let path = self.emitter.path;
                 // A link into the same register has already overwritten the target.
                 let can_guard = !(links && branch.word.rd() == register);
-                for (expected, odds) in self
-                    .expected_targets(kind, &seen)
-                    .into_iter()
-                    .filter(|_| can_guard)
-                {
+                let mut targets = self.expected_targets(kind, &seen);
+                targets.retain(|_| can_guard);
+                // After a call nothing is known, which would hold for all code that it leads back to.
+                let is_call_unseen = kind == TransferKind::Call
+                    && seen.elsewhere == 0
+                    && (1..=targets.len()).contains(&seen.targets().len());
+                for (expected, odds) in targets {
                     let matches = self.emitter.recorder.compare(
                         Condition::Equal,
                         target,
@@ -314,15 +316,15 @@ impl Formation<'_, '_> {
                         .signed32(self.emitter.recorder.gpr(register));
                 }
                 self.emitter.recorder.carry(target);
-                self.follow(
-                    Edge {
-                        from,
-                        to: None,
-                        kind,
-                    },
-                    slot,
-                    Some(target),
-                );
+                let edge = Edge {
+                    from,
+                    to: None,
+                    kind,
+                };
+                match is_call_unseen {
+                    true => self.exit(Purpose::UnseenEdge, slot.pc, Some(edge)),
+                    false => self.follow(edge, slot, Some(target)),
+                }
             }
         }
     }

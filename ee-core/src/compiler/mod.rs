@@ -36,6 +36,8 @@ pub struct JitStatistics {
     pub regions: u64,
     /// Guest instructions in them.
     pub instructions_compiled: u64,
+    /// Those of them that take up room now.
+    pub instructions_held: u64,
     /// Guest instructions executed as compiled code.
     pub instructions_run: u64,
     /// Times that compiled code stopped.
@@ -104,7 +106,10 @@ impl Jit {
     pub fn statistics(&self) -> JitStatistics {
         self.compiler
             .as_ref()
-            .map(|compiler| compiler.statistics)
+            .map(|compiler| JitStatistics {
+                instructions_held: compiler.catalogue.instructions() as u64,
+                ..compiler.statistics
+            })
             .unwrap_or_default()
     }
 }
@@ -268,7 +273,9 @@ impl Compiler {
 
     #[cold]
     fn compile(&mut self, ee: &mut Ee, variant: Variant) -> bool {
-        if self.cache.is_full() || self.waypoints.len() > MOST_WAYPOINTS || self.ledger.is_full() {
+        let is_full =
+            self.cache.is_full() || self.waypoints.len() > MOST_WAYPOINTS || self.ledger.is_full();
+        if is_full || self.catalogue.is_mostly_dropped() {
             self.clear(ee);
         }
         let (start, first_point) = (ee.cpu.pc(), Point(self.waypoints.len() as u32));

@@ -121,3 +121,16 @@ fn overlays_that_keep_taking_turns_keep_running_as_compiled_code() {
     let is_compiled = statistics.instructions_run > machine.instructions() / 10 * 9;
     assert!(is_compiled || statistics.regions == 0, "{statistics:?}");
 }
+
+#[test]
+fn code_that_has_been_replaced_gives_up_its_room() {
+    let path = twinstep_testdata::workloads::folder().join("elf/overlays.elf");
+    let mut machine = Machine::load(&Image::open(path).unwrap()).unwrap();
+    assert_eq!(machine.run_with(Limits::default()).0, Outcome::Exited(0));
+    let statistics = machine.ee().jit_statistics();
+    let (held, compiled) = (
+        statistics.instructions_held,
+        statistics.instructions_compiled,
+    );
+    assert!(held <= compiled / 2, "{statistics:?}");
+}
