@@ -1,51 +1,32 @@
-//! How soon each slot is next used. The register allocator gives up whatever is needed last.
+//! How soon each slot is next read. The register allocator gives up whatever is needed last.
 
 use super::{Layout, SlotId, Slots};
 use crate::ir::{BlockId, Effect, End, Inst, PerBlock, Region};
 
 /// Counted in IR instructions, with unlikely branches counted as long.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) struct Distance {
-    read: u16,
-    overwritten: u16,
-}
+pub(crate) struct Distance(u16);
 
 impl Distance {
-    pub const NEVER: Self = Self {
-        read: !0,
-        overwritten: !0,
-    };
-    pub const READ: Self = Self {
-        read: 0,
-        ..Self::NEVER
-    };
-    pub const OVERWRITTEN: Self = Self {
-        overwritten: 0,
-        ..Self::NEVER
-    };
+    pub const NEVER: Self = Self(!0);
+    pub const READ: Self = Self(0);
+    /// Keeping a dirty slot may save a store, which is worth as much as a read this far ahead.
+    const STORE: u16 = 500;
 
     pub fn further(self, steps: usize) -> Self {
-        let steps = steps.try_into().unwrap_or(u16::MAX);
-        Self {
-            read: self.read.saturating_add(steps),
-            overwritten: self.overwritten.saturating_add(steps),
-        }
+        Self(self.0.saturating_add(steps.try_into().unwrap_or(u16::MAX)))
     }
 
     fn nearest(self, other: Self) -> Self {
-        Self {
-            read: self.read.min(other.read),
-            overwritten: self.overwritten.min(other.overwritten),
-        }
+        Self(self.0.min(other.0))
     }
 
-    /// How long until having kept the slot in a register pays. Keeping a dirty one until it is overwritten saves a store.
+    /// How long until having kept the slot in a register pays.
     pub fn until_useful(self, is_dirty: bool) -> u16 {
-        let overwritten = self.overwritten.saturating_mul(2).saturating_add(8);
         if is_dirty {
-            self.read.min(overwritten)
+            self.0.min(Self::STORE)
         } else {
-            self.read
+            self.0
         }
     }
 }
@@ -78,9 +59,7 @@ impl Distances {
                     steps -= usize::from(inst.is_work());
                     match *inst {
                         Inst::Get(slot) => row[slots.id(slot)] = Distance::READ.further(steps),
-                        Inst::Set(slot, _) => {
-                            row[slots.id(slot)] = Distance::OVERWRITTEN.further(steps)
-                        }
+                        Inst::Set(slot, _) => row[slots.id(slot)] = Distance::NEVER,
                         _ if inst.effect() == Effect::Barrier => row.fill(Distance::NEVER),
                         _ => {}
                     }

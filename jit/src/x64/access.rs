@@ -200,13 +200,19 @@ impl Lowering<'_> {
         let index_mask = u32::MAX >> LINE_SHIFT | ((size - 1) % 15).rotate_right(LINE_SHIFT);
         let assembler = &mut self.allocator.assembler;
         let (stub, resume) = assembler.detour(move |assembler| {
-            assembler.wrapped_sum(RAX, address);
+            match address.base {
+                RAX => x64!(assembler; push rax),
+                _ => assembler.wrapped_sum(RAX, address),
+            }
             x64!(assembler
                 ; rorx edx, eax, LINE_SHIFT as i8
                 ; and edx, index_mask as i32
                 ; push site
                 ; call QWORD [r14 + routine]
             );
+            if address.base == RAX {
+                x64!(assembler; pop rax);
+            }
             assembler.tally(access.counter);
         });
         assembler.jump_unless_permitted(address, Shown::of(size, is_store), stub);

@@ -124,7 +124,7 @@ impl Allocator<'_> {
             inst.for_each_operand(|value| note(self.holder(value), steps as u16));
             let (slot, distance) = match *inst {
                 Inst::Get(slot) => (self.prepared.slots.id(slot), Distance::READ),
-                Inst::Set(slot, _) => (self.prepared.slots.id(slot), Distance::OVERWRITTEN),
+                Inst::Set(slot, _) => (self.prepared.slots.id(slot), Distance::NEVER),
                 _ if inst.effect() == Effect::Barrier => return waits,
                 _ => continue,
             };

@@ -46,7 +46,7 @@ impl Allocator<'_> {
         };
         let mut wanted = Vec::new();
         for is_vector in [false, true] {
-            let mut room = registers(is_vector).len() - usize::from(usage.is_some());
+            let mut room = registers(is_vector).len();
             for Candidate { slot, is_dirty, .. } in self.candidates(target, is_vector, room) {
                 if slots
                     .overlapping(slot)

@@ -100,39 +100,36 @@ impl Assembler {
         self.tally(counter);
     }
 
-    /// Points rax at the set of the line numbered edx.
-    fn find_set(&mut self, model: &TimingModel, cache: Cache) {
-        x64!(self; mov eax, edx; and eax, model.sets[cache as usize] as i32 - 1);
-        if cache == Cache::Data {
-            x64!(self; add eax, model.first_set(cache) as i32);
-        }
-        x64!(self; shl eax, size_of::<CacheSet>().ilog2() as i8; add rax, [r14 + frame!(cache_sets)]);
-    }
-
-    /// Puts the tag in edx into the set at rax, and leaves in edx the one that it replaces.
-    fn fill_set(&mut self) {
+    /// Points rax at the set of the line numbered edx, but for the distance that it returns.
+    fn find_set(&mut self, model: &TimingModel, cache: Cache) -> i32 {
+        const SHIFT: u32 = size_of::<CacheSet>().ilog2();
         x64!(self
-            ; vmovd xmm0, DWORD [rax + 4]
-            ; mov [rax + 4], edx
-            ; mov edx, [rax]
-            ; vmovd DWORD [rax], xmm0
-            ; xor DWORD [rax + offset_of!(CacheSet, first_way) as i32], 1
+            ; rorx eax, edx, 32 - SHIFT as i8
+            ; and eax, (model.sets[cache as usize] as i32 - 1) << SHIFT
+            ; add rax, [r14 + frame!(cache_sets)]
         );
+        (model.first_set(cache) << SHIFT) as i32
     }
 
-    fn charge(&mut self, cycles: u32) {
-        x64!(self; mov edx, cycles_to_clock(cycles) as i32; add r15, rdx);
+    /// Puts the line numbered edx into its set, and leaves in edx the tag that it replaces.
+    fn fill_set(&mut self, model: &TimingModel, cache: Cache, is_dirty: bool) {
+        let set = self.find_set(model, cache);
+        x64!(self
+            ; lea edx, [rdx + rdx + i32::from(is_dirty) * DIRTY as i32]
+            ; vmovd xmm0, DWORD [rax + set + 4]
+            ; mov [rax + set + 4], edx
+            ; mov edx, [rax + set]
+            ; vmovd DWORD [rax + set], xmm0
+            ; xor DWORD [rax + set + offset_of!(CacheSet, first_way) as i32], 1
+        );
     }
 
     /// The routine for a miss of the instruction cache on the line numbered edx. It leaves its stall in rdx.
     pub fn fetch_routine(&mut self, model: &TimingModel) {
         x64!(self; mov BYTE [r14 + rdx + FETCHED], 1);
-        self.find_set(model, Cache::Instruction);
-        x64!(self; add edx, edx);
-        self.fill_set();
+        self.fill_set(model, Cache::Instruction, false);
         x64!(self; shr edx, 1; mov BYTE [r14 + rdx + FETCHED], 0);
-        self.charge(model.miss_cycles);
-        x64!(self; ret);
+        x64!(self; mov edx, cycles_to_clock(model.miss_cycles) as i32; add r15, rdx; ret);
     }
 
     /// The routine for an access at eax that has no permit at the index in edx. It leaves its stall in rdx, and takes
@@ -140,15 +137,12 @@ impl Assembler {
     pub fn admit_routine(&mut self, model: &TimingModel, is_store: bool) {
         let [cached, surcharged] =
             [Allowance::Cached, Allowance::Surcharged].map(|way| way.bit(is_store) as i8);
-        self.is_pairing = true;
         let permits = bytemuck::pod_read_unaligned(&line_permits([true, is_store])[..16]);
         let permits = self.constant(permits);
-        self.is_pairing = false;
         x64!(self
             ; test BYTE [r14 + rdx + ALLOWANCES], cached
             ; jz >uncached
-            ; push rax
-            ; vmovdqa ymm1, [=>permits]
+            ; vbroadcastf128 ymm1, [=>permits]
             ; and eax, -(LINE_BYTES as i32)
         );
         if is_store {
@@ -158,26 +152,22 @@ impl Assembler {
         if is_store {
             x64!(self; je >miss);
             // It is in the cache, but clean.
-            self.find_set(model, Cache::Data);
+            let set = self.find_set(model, Cache::Data);
             x64!(self
                 ; add edx, edx
-                ; cmp edx, [rax]
+                ; cmp edx, [rax + set]
                 ; setne dl
                 ; movzx edx, dl
-                ; or DWORD [rax + rdx * 4], DIRTY as i32
+                ; or DWORD [rax + rdx * 4 + set], DIRTY as i32
                 ; xor edx, edx
-                ; pop rax
                 ; ret 8
                 ; miss:
             );
         }
-        self.find_set(model, Cache::Data);
-        x64!(self; lea edx, [rdx + rdx + i32::from(is_store) * DIRTY as i32]);
-        self.fill_set();
+        self.fill_set(model, Cache::Data, is_store);
         x64!(self
-            ; mov eax, edx
-            ; shr eax, 1
-            ; shl eax, LINE_BYTES.ilog2() as i8
+            ; rorx eax, edx, 33 - LINE_BYTES.ilog2() as i8
+            ; and eax, -(LINE_BYTES as i32)
             ; vpxor xmm1, xmm1, xmm1
             ; gs vmovdqa [rax], ymm1
             ; gs vmovdqa [rax + 32], ymm1
@@ -185,14 +175,19 @@ impl Assembler {
             ; imul edx, edx, cycles_to_clock(model.write_back_cycles) as i32
             ; add edx, cycles_to_clock(model.miss_cycles) as i32
             ; add r15, rdx
-            ; pop rax
             ; ret 8
             ; uncached:
             ; test BYTE [r14 + rdx + ALLOWANCES], surcharged
             ; jz >ask
+            ; mov edx, cycles_to_clock([model.miss_cycles, model.surcharge_cycles][usize::from(is_store)]) as i32
+            ; add r15, rdx
+            ; ret 8
+            ; ask:
+            ; mov edx, [rsp + 8]
+            ; call ->service
+            ; jz ->leave
+            ; ret 8
         );
-        self.charge([model.miss_cycles, model.surcharge_cycles][usize::from(is_store)]);
-        x64!(self; ret 8; ask:; mov edx, [rsp + 8]; call ->service; jz ->leave; ret 8);
     }
 }
 
