@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use twinstep_ee_core::{Bus, DeviceError, Devices as _, Ee, Origin};
 use twinstep_image::{Disc, Executable, Image, Module, Processor};
-use twinstep_iop::{Drive, Iop};
+use twinstep_iop::Drive;
 
 use crate::devices::Devices;
 use crate::guest::bytes_of;
@@ -34,9 +34,13 @@ twinstep_persist::checked!(Machine, Self::clocks_agree);
 impl Machine {
     /// A console whose kernel has started the main thread, with no program and no disc.
     pub fn new() -> Self {
+        Self::with_drive(Drive::default())
+    }
+
+    fn with_drive(drive: Drive) -> Self {
         let mut machine = Self {
             ee: Ee::new(),
-            devices: Devices::new(),
+            devices: Devices::new(drive),
             kernel: Kernel::new(),
             ending: None,
             watcher: Unhashed::default(),
@@ -50,8 +54,7 @@ impl Machine {
     /// the stack is usable, so any function can be called instead.
     pub fn load(image: &Image) -> Result<Self, BootError> {
         let executable = &image.executable;
-        let mut machine = Self::new();
-        machine.devices.iop = Iop::new(Drive::new(image.disc.clone()));
+        let mut machine = Self::with_drive(Drive::new(image.disc.clone()));
         if executable.processor == Processor::Iop {
             return machine.with_module(executable);
         }

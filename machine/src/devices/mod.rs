@@ -81,14 +81,14 @@ pub(crate) struct Devices {
 }
 
 impl Devices {
-    pub fn new() -> Self {
+    pub fn new(drive: Drive) -> Self {
         let mut devices = Self {
             scheduler: Scheduler::default(),
             intc: Intc::default(),
             dmac: Dmac::default(),
             video: Video::default(),
             timers: Timer::as_booted(0),
-            iop: Iop::new(Drive::default()),
+            iop: Iop::new(drive),
             console: Console::default(),
             gif: Gif::default(),
             vifs: [Model::Vif0, Model::Vif1].map(Vif::new),
