@@ -191,3 +191,37 @@ fn so_do_a_million_quotients_of_one_dividend_or_divisor() {
         }
     }
 }
+
+/// The last bit depends on the fraction and on whether the exponent is odd. The exponents sweep their range meanwhile.
+#[test]
+fn every_root_is_the_models() {
+    use twinstep_ee_core::fpu::Op::{Mfc1, Mtc1, Sqrt};
+    const STEP: u32 = (1 << 24) + 1;
+    let encode = |bits: u32, s: u32, t: u32, rest: u32| bits | s << 21 | t << 16 | rest;
+    let words = [
+        encode(base::Op::Addu.bits(), 4, 5, 4 << 11),
+        encode(base::Op::And.bits(), 4, 7, 3 << 11),
+        encode(Mtc1.bits(), 0, 3, 2 << 11),
+        encode(Sqrt.bits(), 0, 2, 3 << 6),
+        encode(Mfc1.bits(), 0, 3, 3 << 11),
+        encode(base::Op::Xor.bits(), 2, 4, 2 << 11),
+        encode(base::Op::Addiu.bits(), 6, 6, 0xffff),
+        encode(base::Op::Bne.bits(), 6, 0, 0xfff8),
+        encode(base::Op::Addu.bits(), 2, 3, 2 << 11),
+        base::Op::Syscall.bits(),
+    ];
+    let [_, mut ee] = engines();
+    (ee.memory)
+        .write(START, bytemuck::cast_slice(&words), Origin::Kernel)
+        .unwrap();
+    for (register, value) in [(5, STEP), (6, 1 << 24), (7, !SIGN)] {
+        ee.cpu.registers.mips.gpr[register] = Vector([value, 0, 0, 0]);
+    }
+    ee.cpu.jump_to(START);
+    ee.run(&mut NoDevices, u64::MAX);
+    let expected = (1..=1 << 24).fold(0u32, |sum, count| {
+        let bits = STEP.wrapping_mul(count);
+        (sum ^ bits).wrapping_add(twinstep_float::square_root(bits & !SIGN).value)
+    });
+    assert_eq!(ee.cpu.registers.mips.gpr[2].0[0], expected);
+}

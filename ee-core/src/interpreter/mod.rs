@@ -8,6 +8,7 @@ mod free_lines;
 mod parts;
 mod plans;
 mod sprint;
+mod stepper;
 mod steps;
 
 pub(crate) use decode_cache::DecodeCache;

@@ -2,7 +2,7 @@
 
 use super::Interpreter;
 use super::dry_run::DryRun;
-use super::steps::Stepper;
+use super::stepper::Stepper;
 use std::ops::Range;
 use twinstep_jit::{MemoryOps, Signedness, Vector, Width};
 

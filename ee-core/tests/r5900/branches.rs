@@ -153,3 +153,16 @@ fn a_loop_longer_than_a_region_gets_to_its_end() {
         }
     }
 }
+
+#[test]
+fn a_loop_may_be_entered_while_a_divider_is_at_work() {
+    // Only the later rounds of the outer loop leave a division for the inner one to wait for.
+    let source = "outer: slti t0, a0, 500; beq t0, zero, inner; addiu t1, zero, 3; divu a0, t1;
+        inner: addiu t1, t1, -1; mflo t2; bgtz t1, inner; addu v0, v0, t2;
+        addiu a0, a0, -1; bgtz a0, outer; nop";
+    let expected: u64 = (1..500).map(|number| number / 3 * 3).sum();
+    assert_eq!(
+        Guest::new(source).with("a0", 1000).run().get("v0"),
+        expected
+    );
+}

@@ -204,3 +204,16 @@ fn probing_and_reading_give_an_entry_back() {
         [47, pages[0], pages[1], 0x6000, FREE | 3]
     );
 }
+
+#[test]
+fn an_address_wraps_around_to_the_first_page() {
+    let setup = map(0, 0x1000, [page(0, USABLE); 2]);
+    // Either half of the base register may be set, or both.
+    let source = format!(
+        "{setup}; addiu t1, a0, 0; addiu t2, zero, 9;
+         again: addiu t1, t1, -4; sw t2, 0x100(t1); lw t3, 0x100(a0); lw v1, 0x100(t1); addu v0, v0, v1;
+         addiu t2, t2, -1; bgtz t2, again; addiu a0, a0, -4"
+    );
+    let stopped = Guest::new(&source).with("a0", 0xffff_fff0).run();
+    assert_eq!((stopped.get("v0"), stopped.get("t3")), (45, 2));
+}
