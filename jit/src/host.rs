@@ -80,4 +80,6 @@ pub struct Turns {
     pub count: usize,
     /// Whether the loop ends with the last of them.
     pub ends_loop: bool,
+    /// They use no element of the array before the first of these, or from the second on.
+    pub elements: [u16; 2],
 }

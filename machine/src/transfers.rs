@@ -4,6 +4,8 @@
 //! that are due in one go, each at its own cycle. That happens at an event, and before the guest
 //! touches a device.
 
+use std::hint::select_unpredictable;
+
 use serde::{Deserialize, Serialize};
 use twinstep_ee_core::Bus;
 
@@ -106,10 +108,19 @@ impl Agenda {
     #[inline(always)]
     fn find_first(&mut self) {
         let (mut first, mut earliest) = (0, NEVER);
-        for step in set_bits(self.planned & !(!0 << STEPS)) {
-            if self.due[step] < earliest {
-                (first, earliest) = (step, self.due[step]);
-            }
+        let mut look_at = |step: usize| {
+            let is_sooner = self.due[step] < earliest;
+            first = select_unpredictable(is_sooner, step, first);
+            earliest = earliest.min(self.due[step]);
+        };
+        // While geometry flows these come and go all the time, and looking at them all takes no branch.
+        const GEOMETRY: [usize; 4] = [KICK, VIF1, TO_VIF1, VU1];
+        match GEOMETRY
+            .iter()
+            .fold(self.planned, |others, step| others & !(1 << step))
+        {
+            0 => GEOMETRY.into_iter().for_each(look_at),
+            _ => set_bits(self.planned).for_each(&mut look_at),
         }
         (self.first, self.earliest) = (first, earliest);
     }

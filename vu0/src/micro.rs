@@ -367,9 +367,6 @@ impl Sequencer {
                 self.activity = activity;
                 self.has_interrupt |= activity != Activity::Idle;
             }
-            if kick.is_some() {
-                self.tools.jit.notice_kick();
-            }
             let is_due =
                 events.went_back && matches!(limit, Limit::Jump(cycle) if self.cycle >= cycle);
             if kick.is_some() || events.releases || events.stop.is_some() || is_due {

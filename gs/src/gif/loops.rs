@@ -142,9 +142,8 @@ impl<'a, L: Lanes> Assembler<'a, L> {
         let texture = self.list.texture.unwrap_or_default().1;
         let colour = self.list.colour.unwrap_or(0);
         let fog_shift = L::load(Words([0, 0, 0, 0, 0, 0, 0, 4]));
-        let mut loops = self.loops[range.start * length..range.end * length].chunks_exact(length);
-        for vertex in batch.add_vertices(range.len()) {
-            let Some(parts) = loops.next() else { break };
+        let loops = self.loops[range.start * length..range.end * length].chunks_exact(length);
+        for (vertex, parts) in batch.add_vertices(range.len()).iter_mut().zip(loops) {
             let position = &must_cast(parts[length - 1]);
             let words = L::load_halves(position, &must_cast(parts[texture]));
             let bytes = L::load_halves(&must_cast(parts[colour]), position);

@@ -11,9 +11,9 @@ use twinstep_jit::{CodeCache, GuestMemory};
 
 /// The most ways into compiled code at one address. The one that was used longest ago makes room.
 const MOST_ENTRIES: usize = 32;
-/// All code is dropped once it has this many exits or wide loops, which bounds their memory and that of the programs.
+/// All code is dropped once it has this many exits or loops, which bounds their memory and that of the programs.
 const MOST_EXITS: usize = 50_000;
-const MOST_WIDE_LOOPS: usize = 256;
+const MOST_LOOPS: usize = 1024;
 
 /// A way into compiled code.
 #[derive(Clone, Copy)]
@@ -81,8 +81,7 @@ impl Library {
     }
 
     pub fn is_full(&self) -> bool {
-        let wide_loops = self.loops.iter().filter(|own| own.is_compiled()).count();
-        self.cache.is_full() || self.exits.len() > MOST_EXITS || wide_loops > MOST_WIDE_LOOPS
+        self.cache.is_full() || self.exits.len() > MOST_EXITS || self.loops.len() > MOST_LOOPS
     }
 
     /// How many ways in there are at an address.

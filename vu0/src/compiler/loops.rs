@@ -76,6 +76,12 @@ impl Stretch {
         pace.map(|each| turns as u64 * u64::from(each))
     }
 
+    #[inline(always)]
+    pub fn may_reach(&self, quadwords: &Range<usize>) -> bool {
+        let [first, end] = self.turns.elements.map(usize::from);
+        quadwords.start < end && first < quadwords.end
+    }
+
     pub fn is_over(&self) -> bool {
         self.passed == self.turns.count
     }
@@ -84,10 +90,6 @@ impl Stretch {
 impl Loop {
     pub fn is_abandoned(&self) -> bool {
         self.balance < -MOST_LOST
-    }
-
-    pub fn is_compiled(&self) -> bool {
-        self.compiled.is_some()
     }
 
     /// A loop that `is_eager` looks for a new route at every setback.

@@ -21,8 +21,6 @@ use twinstep_jit::{Ops, Stopped, Vector};
 
 /// Compiling a short program costs about as much as interpreting this many pairs.
 const DEFAULT_THRESHOLD: u32 = 8000;
-/// Entering compiled code costs as much as interpreting this many pairs, such as an XGKICK after a loop.
-const QUICKER_INTERPRETED: u32 = 2;
 
 /// What a vector unit's JIT has done.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -103,13 +101,6 @@ impl Jit {
         self.interpreted = self.interpreted.saturating_add(1);
     }
 
-    /// The program has kicked a packet, which ends any region.
-    #[inline(always)]
-    pub fn notice_kick(&mut self) {
-        self.cold_start
-            .take_if(|_| self.interpreted <= QUICKER_INTERPRETED);
-    }
-
     #[inline(always)]
     pub fn has_debt(&self) -> bool {
         self.debt.is_some()
@@ -119,8 +110,8 @@ impl Jit {
     #[inline]
     pub fn may_store(&self, quadwords: Range<usize>, or_load: bool) -> bool {
         match (&self.stretch, &self.library) {
-            (Some((index, _)), Some(library)) => {
-                library.loops[*index].may_store(quadwords, or_load)
+            (Some((index, stretch)), Some(library)) => {
+                stretch.may_reach(&quadwords) && library.loops[*index].may_store(quadwords, or_load)
             }
             _ => self.has_debt(),
         }

@@ -49,6 +49,16 @@ impl<'a> Input<'a> {
         self.position = self.position.next_multiple_of(4);
     }
 
+    /// The next 16 bytes, with zeros for those that are missing. There must be one.
+    #[inline(always)]
+    fn peek_quadword(&self) -> u128 {
+        let start = self.position.min(self.bytes.len() - QUADWORD);
+        let whole = self.bytes[start..]
+            .first_chunk()
+            .expect("it has whole quadwords");
+        u128::from_le_bytes(*whole) >> (8 * (self.position - start))
+    }
+
     pub fn peek_word(&self) -> Option<u32> {
         self.rest().first_chunk().copied().map(u32::from_le_bytes)
     }
@@ -69,14 +79,19 @@ impl Partial {
     }
 
     /// Collects `size` bytes. Once they are all there it returns them, and after them whatever the input has next.
+    #[inline(always)]
     pub fn fill(&mut self, input: &mut Input, size: usize) -> Option<Quadword> {
-        let rest = input.rest();
-        let seen = rest.len().min(QUADWORD - self.length);
-        self.bytes[self.length..][..seen].copy_from_slice(&rest[..seen]);
-        let taken = seen.min(size - self.length);
+        let taken = input.rest().len().min(size - self.length);
+        let mut bytes = u128::from_le_bytes(self.bytes);
+        if self.length < QUADWORD && !input.rest().is_empty() {
+            // As a number, it needs no copy of a varying length, which the next load would wait for.
+            let place = 8 * self.length as u32;
+            bytes = bytes & !(u128::MAX << place) | input.peek_quadword() << place;
+            self.bytes = bytes.to_le_bytes();
+        }
         input.skip(taken);
         self.length += taken;
-        (self.length == size).then_some(self.bytes)
+        (self.length == size).then_some(bytes.to_le_bytes())
     }
 
     pub fn clear(&mut self) {

@@ -123,6 +123,7 @@ impl Binary {
     pub fn opcode(self) -> Opcode {
         match self {
             Self::And => packed(1, 0xdb),
+            Self::NotAnd => packed(1, 0xdf),
             Self::Or => packed(1, 0xeb),
             Self::Xor => packed(1, 0xef),
             Self::Add => packed(1, 0xfe),

@@ -26,7 +26,7 @@ pub(super) struct Floats<'a> {
     pub objections: &'a mut BTreeSet<Node>,
     /// Whether a product's first factor is often plain, though not always.
     pub is_often_plain: bool,
-    /// Gets the product, if it has a detour that this would spare.
+    /// Gets the product, if it has a detour that knowing so would spare.
     pub detour: Option<Node>,
 }
 
@@ -238,8 +238,7 @@ impl Floats<'_> {
         let scaled = graph.scaled(value, places.into());
         let whole = graph.unary(ToInteger, scaled);
         // Whatever is out of range converts to the most negative integer, whose complement is the most positive.
-        let is_positive = graph.not(value);
-        let is_too_large = graph.binary(And, is_positive, whole);
+        let is_too_large = graph.binary(NotAnd, value, whole);
         let is_too_large = graph.unary(RightSigned(31), is_too_large);
         graph.binary(Xor, whole, is_too_large)
     }
@@ -289,7 +288,7 @@ impl Graph {
     }
 
     /// Negative where nothing in the product would absorb a lost carry.
-    pub fn lacks_absorbing_ones(&mut self, a: Node, b: Node) -> Node {
+    fn lacks_absorbing_ones(&mut self, a: Node, b: Node) -> Node {
         const TO_TOP_BYTE: Unary = Left(ABSORBING_COLUMNS.leading_zeros() as u8);
         if self.facts(a).lacks(FRACTION) {
             return self.constant(!0);
@@ -308,8 +307,7 @@ impl Graph {
         // Bit 2n + 1 says that row n is negative.
         let [once, twice] = [1, 2].map(|count| self.unary(Left(count), b));
         let is_zero_row = self.binary(And, once, twice);
-        let is_other_row = self.not(is_zero_row);
-        let negative = self.binary(And, b, is_other_row);
+        let negative = self.binary(NotAnd, is_zero_row, b);
         let eighth = self.unary(Right(4), negative);
         let eighth = self.with(And, eighth, 0x800);
         let rows = self.binary(Xor, negative, eighth);

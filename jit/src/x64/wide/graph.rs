@@ -18,6 +18,8 @@ impl Node {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Binary {
     And,
+    /// `!a & b`.
+    NotAnd,
     Or,
     Xor,
     Add,

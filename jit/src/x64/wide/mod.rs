@@ -115,8 +115,18 @@ impl WideLoop {
             });
         }
         let count = (code.accesses).independent_turns(code.starts(), &self.reaches, reached.turns);
+        let elements = self
+            .reaches
+            .iter()
+            .fold([u16::MAX, 0], |[first, end], reach| {
+                [
+                    first.min(reach.elements.start as u16),
+                    end.max(reach.elements.end as u16),
+                ]
+            });
         Some(Turns {
             count,
+            elements,
             ends_loop: reached.ends_loop && count == reached.turns,
         })
     }

@@ -59,17 +59,14 @@ impl Ground {
             offset,
             row,
         });
-        self.lanes_of(match self.streams[stream].stride {
-            0 => rows.map(|row| (row, false)),
-            _ => rows.map(|row| (row, true)),
-        })
+        let rows = rows.map(|row| match self.streams[stream].stride {
+            0 => self.graph.node(row),
+            _ => self.graph.varying(row),
+        });
+        self.lanes_of(rows)
     }
 
-    fn lanes_of(&mut self, rows: [(Op, bool); 4]) -> Quad {
-        let rows = rows.map(|(row, varies)| match varies {
-            true => self.graph.varying(row),
-            false => self.graph.node(row),
-        });
+    fn lanes_of(&mut self, rows: Quad) -> Quad {
         let lanes = self.graph.transposed(rows);
         self.origins
             .extend((0..4).map(|lane| (lanes[lane], (rows, lane))));
@@ -88,7 +85,8 @@ impl Ground {
         let offsets = self.gathers.entry(base).or_insert(offset..offset);
         *offsets = offsets.start.min(offset)..offsets.end.max(offset + 1);
         let bytes = self.graph.unary(Unary::Left(4), index);
-        self.lanes_of([0, 1, 2, 3].map(|row| (Op::GatheredRow(bytes, row), false)))
+        let rows = [0, 1, 2, 3].map(|row| self.graph.node(Op::GatheredRow(bytes, row)));
+        self.lanes_of(rows)
     }
 
     /// The place of an element, unless its index moves unevenly.
