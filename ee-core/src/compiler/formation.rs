@@ -44,8 +44,13 @@ struct Formation<'a, 'b> {
     resumes: bool,
 }
 
-/// Records from the guest's next instruction.
-pub(super) fn form(ee: &mut Ee, profile: &Profile, emitter: &mut Emitter, notes_transfers: bool) {
+/// Records from the guest's next instruction. Returns where the other blocks start, but for those of inlined calls.
+pub(super) fn form(
+    ee: &mut Ee,
+    profile: &Profile,
+    emitter: &mut Emitter,
+    notes_transfers: bool,
+) -> Vec<u32> {
     let start = ee.cpu.pc();
     let resumes = ee.has_breakpoint(start);
     let mut formation = Formation {
@@ -87,6 +92,14 @@ pub(super) fn form(ee: &mut Ee, profile: &Profile, emitter: &mut Emitter, notes_
         formation.expect_words(start);
     }
     formation.emitter.recorder.jump(first);
+    let is_covered = |place: &Place| place.pc != start && place.returns.is_empty();
+    Vec::from_iter(
+        formation
+            .blocks
+            .into_keys()
+            .filter(is_covered)
+            .map(|place| place.pc),
+    )
 }
 
 /// The instruction at `pc`, if compiled code may run it.

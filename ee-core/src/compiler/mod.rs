@@ -26,6 +26,10 @@ use waypoint::{Purpose, Waypoint};
 /// Compiling an instruction costs about as much as interpreting it this many times.
 const DEFAULT_THRESHOLD: u32 = 100;
 
+/// A block that a region covers is still interpreted after a stop there. Another region from it would be much the same, so
+/// its threshold rises by the usual one for each this many instructions in the first.
+const USUAL_INSTRUCTIONS: u32 = 25;
+
 /// All code is dropped once it has this many, which bounds their memory.
 const MOST_WAYPOINTS: usize = 400_000;
 
@@ -288,7 +292,7 @@ impl Compiler {
             words: Vec::new(),
         };
         emitter.recorder.set_logging(variant.logging);
-        formation::form(
+        let covered = formation::form(
             ee,
             &self.profile,
             &mut emitter,
@@ -299,6 +303,19 @@ impl Compiler {
         } = emitter;
         let entries = self.cache.install(start, &recorder.finish());
         words.iter().for_each(|&offset| ee.memory.mark_code(offset));
+        let delay = ee.jit.threshold.saturating_mul(words.len() as u32) / USUAL_INSTRUCTIONS;
+        for pc in covered {
+            self.profile.put_off(
+                (
+                    pc,
+                    Variant {
+                        resumes: false,
+                        ..variant
+                    },
+                ),
+                delay,
+            );
+        }
         tracing::trace!(
             start = format_args!("{start:#010x}"),
             instructions = words.len(),

@@ -61,6 +61,8 @@ impl Branch {
 #[derive(Clone, Copy, Default)]
 struct Heat {
     visits: u32,
+    /// How many of them do not count.
+    delay: u32,
     doublings: u8,
 }
 
@@ -104,7 +106,14 @@ impl Profile {
     pub fn warm_up(&mut self, start: Start, threshold: u32) -> bool {
         let heat = self.heat.entry(start).or_default();
         heat.visits = heat.visits.saturating_add(1);
-        heat.visits >> heat.doublings >= threshold
+        heat.visits.saturating_sub(heat.delay) >> heat.doublings >= threshold
+    }
+
+    /// Makes code earn its compilation afresh, with `delay` more visits.
+    pub fn put_off(&mut self, start: Start, delay: u32) {
+        if let Some(heat) = self.heat.get_mut(&start) {
+            (heat.visits, heat.delay) = (0, delay);
+        }
     }
 
     /// Makes code that has changed earn its compilation again: the more slowly if the last was in vain.
@@ -112,6 +121,7 @@ impl Profile {
         let heat = self.heat.entry(start).or_default();
         *heat = Heat {
             visits: 0,
+            delay: 0,
             doublings: match was_repaid {
                 true => heat.doublings / 2,
                 false => MOST_DOUBLINGS.min(heat.doublings + 1),
