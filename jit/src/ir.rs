@@ -163,8 +163,6 @@ pub(crate) struct Shortcuts {
     pub is_b_plain: bool,
     /// Whether the two numbers that are added cannot be negative.
     pub adds_magnitudes: bool,
-    /// Whether the host cannot take the accumulator for a NaN. Then no check has to wait for it.
-    pub is_accumulator_a_number: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -14,7 +14,6 @@ impl Shortcuts {
         Self {
             is_b_plain: matches!(inst, Inst::Float(_, [_, b, _], _) if is_plain(b)),
             adds_magnitudes: adds_magnitudes(insts, inst),
-            is_accumulator_a_number: false,
         }
     }
 }

@@ -21,15 +21,6 @@ macro_rules! x64 {
 }
 pub(super) use x64;
 
-/// The same for AVX instructions that work on pairs of vectors instead while the assembler [`is_pairing`](Assembler::is_pairing).
-macro_rules! avx {
-    ($assembler:expr $(; $name:ident $($operand:tt $(($($register:tt)*))?),+)+) => {{$(
-        $assembler.begin_vector_instruction();
-        $crate::backend::assembler::x64!($assembler; $name $($operand $(($($register)*))?),+);
-    )+}};
-}
-pub(super) use avx;
-
 /// Free within one IR instruction. It holds the address of an access, and the target of a call or return.
 pub(super) const RAX: u8 = 0;
 /// Free within one IR instruction, but the register allocator uses it too.
@@ -57,18 +48,12 @@ pub(super) fn displacement(slot: Slot) -> i32 {
 /// Code that runs wherever it is put.
 pub(super) struct Assembler {
     pub code: VecAssembler<X64Relocation>,
-    /// Whether [`avx`] instructions and constants are for pairs.
-    pub is_pairing: bool,
-    /// Where those instructions start.
-    paired_instructions: Vec<usize>,
-    /// Each with whether it is there twice.
-    constants: Vec<((bool, Vector), DynamicLabel)>,
+    constants: Vec<(Vector, DynamicLabel)>,
     detours: Vec<Detour>,
 }
 
 /// Code for a rare case, which is emitted after the rest.
 struct Detour {
-    is_pairing: bool,
     start: DynamicLabel,
     emit: Box<dyn FnOnce(&mut Assembler)>,
     resume: DynamicLabel,
@@ -95,8 +80,6 @@ impl Assembler {
     pub fn new() -> Self {
         Self {
             code: VecAssembler::new(0),
-            is_pairing: false,
-            paired_instructions: Vec::new(),
             constants: Vec::new(),
             detours: Vec::new(),
         }
@@ -110,15 +93,8 @@ impl Assembler {
         self.code.offset().0
     }
 
-    pub fn begin_vector_instruction(&mut self) {
-        if self.is_pairing {
-            self.paired_instructions.push(self.position());
-        }
-    }
-
-    /// The label of aligned bytes that hold `value`, or a pair of it.
+    /// The label of aligned bytes that hold `value`.
     pub fn constant(&mut self, value: Vector) -> DynamicLabel {
-        let value = (self.is_pairing, value);
         if let Some(&(_, label)) = self.constants.iter().find(|(known, _)| *known == value) {
             return label;
         }
@@ -134,7 +110,6 @@ impl Assembler {
     ) -> (DynamicLabel, DynamicLabel) {
         let (start, resume) = (self.label(), self.label());
         self.detours.push(Detour {
-            is_pairing: self.is_pairing,
             start,
             emit: Box::new(emit),
             resume,
@@ -152,30 +127,21 @@ impl Assembler {
     /// The code, which must be put at a multiple of 32.
     pub fn finish(mut self) -> Vec<u8> {
         for Detour {
-            is_pairing,
             start,
             emit,
             resume,
         } in std::mem::take(&mut self.detours)
         {
-            self.is_pairing = is_pairing;
             x64!(self; =>start);
             emit(&mut self);
             x64!(self; jmp =>resume);
         }
-        for ((is_pair, value), label) in self.constants {
-            let values = &[value; 2][..1 + usize::from(is_pair)];
-            self.code.align(size_of_val(values), 0xcc);
+        for (value, label) in self.constants {
+            self.code.align(size_of::<Vector>(), 0xcc);
             self.code.dynamic_label(label);
-            self.code.extend(bytemuck::cast_slice::<_, u8>(values));
+            self.code.extend(bytemuck::bytes_of(&value));
         }
-        let mut code = self.code.finalize().expect("every label is defined");
-        // The last byte of either form of the VEX prefix has the bit for 256-bit operands.
-        for start in self.paired_instructions {
-            let last = start + if code[start] == 0xc5 { 1 } else { 2 };
-            code[last] |= 4;
-        }
-        code
+        self.code.finalize().expect("every label is defined")
     }
 
     /// Copies an operand, leaving the flags. Unless `wide`, the upper half of the destination is of no meaning.
@@ -242,7 +208,6 @@ impl Assembler {
 
     /// An AVX instruction on registers.
     fn vex(&mut self, [map, prefix, opcode]: [u8; 3], [first, second, third]: [u8; 3]) {
-        self.begin_vector_instruction();
         let extensions = !(first >> 3 << 7 | third >> 3 << 5) & 0xe0;
         let registers = 0xc0 | (first & 7) << 3 | third & 7;
         self.code.extend([

@@ -25,10 +25,9 @@ const GUEST_BYTES: usize = 1 << 32;
 /// Where guest address 0 is in the range. Compiled code adds an offset to a register that is
 /// extended with zeros or with its sign, so a sum may be 4 GiB too low or too high.
 const ORIGIN: usize = GUEST_BYTES;
-/// Where the permits start. The odd distance keeps a permit apart from its data in the host's cache: in another bank
-/// (32), in another set (0x800), and with other address bits for the way predictor. Without any one of them, code that
-/// follows pointers runs about a tenth slower on Zen 3.
-const PERMITS: usize = 3 * GUEST_BYTES + 0x5_5820;
+/// Where the permits start. The odd distance keeps a permit apart from its data in the host's cache: in another set,
+/// and with other address bits for the way predictor. Without it, code that follows pointers runs a fifth slower on Zen 3.
+const PERMITS: usize = 3 * GUEST_BYTES + 0x5_5800;
 const RANGE_BYTES: usize = PERMITS + GUEST_BYTES;
 
 /// A counter's distance from r14.

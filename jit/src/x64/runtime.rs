@@ -101,7 +101,7 @@ pub(super) struct Frame {
     pub carried: u32,
     pub host_mxcsr: u32,
     pub guest_mxcsr: u32,
-    pub spills: [[Vector; 2]; SPILL_CELLS],
+    pub spills: [Vector; SPILL_CELLS],
     /// For a note, the address of the edge that it took last, or else of `no_edge`.
     pub hints: [usize; HINTS],
     pub quotients: super::float::QuotientTables,
@@ -118,7 +118,7 @@ pub(super) use frame;
 
 pub(super) fn spill_displacement(cell: u16) -> i32 {
     assert!(usize::from(cell) < SPILL_CELLS);
-    (offset_of!(Frame, spills) + size_of::<[Vector; 2]>() * usize::from(cell)) as i32
+    (offset_of!(Frame, spills) + size_of::<Vector>() * usize::from(cell)) as i32
         - FRAME_BELOW as i32
 }
 

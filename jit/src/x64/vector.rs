@@ -1,6 +1,6 @@
 //! Code for vector operations.
 
-use super::assembler::{Assembler, avx};
+use super::assembler::{Assembler, x64};
 use crate::Lane::{Bits8, Bits16, Bits32};
 use crate::Signedness::{Signed, Unsigned};
 use crate::VectorOp::{self, *};
@@ -8,17 +8,17 @@ use crate::VectorOp::{self, *};
 /// Emits `result = op(a, b)`, always one instruction. The result's register may be an operand's.
 pub(super) fn emit(assembler: &mut Assembler, op: VectorOp, result: u8, a: u8, b: u8) {
     macro_rules! binary {
-        ($instruction:ident) => { avx!(assembler; $instruction Rx(result), Rx(a), Rx(b)) };
+        ($instruction:ident) => { x64!(assembler; $instruction Rx(result), Rx(a), Rx(b)) };
     }
     macro_rules! with_constant {
         ($instruction:ident, $constant:expr) => {{
             let constant = $constant as i8;
-            avx!(assembler; $instruction Rx(result), Rx(a), constant)
+            x64!(assembler; $instruction Rx(result), Rx(a), constant)
         }};
     }
     match op {
         And => binary!(vpand),
-        AndNot => avx!(assembler; vpandn Rx(result), Rx(b), Rx(a)),
+        AndNot => x64!(assembler; vpandn Rx(result), Rx(b), Rx(a)),
         Or => binary!(vpor),
         Xor => binary!(vpxor),
 

@@ -7,7 +7,7 @@ mod quotients;
 
 pub(super) use quotients::QuotientTables;
 
-use super::assembler::{Assembler, VECTOR_REGISTERS, avx, x64};
+use super::assembler::{Assembler, VECTOR_REGISTERS, x64};
 use crate::ir::Shortcuts;
 use crate::{FloatOp, Lanes, Vector};
 use dynasmrt::DynamicLabel;
@@ -35,7 +35,7 @@ pub(super) struct Operation {
 }
 
 /// Emits the usual case. Jumping to `exact` with the operands and the status unchanged has the operation evaluated
-/// instead, and goes on after this code. For pairs it leaves the status alone.
+/// instead, and goes on after this code.
 ///
 /// The host rounds toward zero and reads denormals as zero, but does not flush its results.
 pub(super) fn emit(assembler: &mut Assembler, operation: Operation, exact: DynamicLabel) {
@@ -55,7 +55,7 @@ pub(super) fn emit(assembler: &mut Assembler, operation: Operation, exact: Dynam
             } else {
                 (1, 0)
             };
-            avx!(assembler
+            x64!(assembler
                 ; vpminsd xmm0, Rx(a), Rx(b)
                 ; vpmaxsd xmm1, Rx(a), Rx(b)
                 ; vpand xmm2, Rx(a), Rx(b)
@@ -66,14 +66,14 @@ pub(super) fn emit(assembler: &mut Assembler, operation: Operation, exact: Dynam
             order_as_integer(assembler, 1, a);
             order_as_integer(assembler, 2, b);
             match op {
-                FloatOp::Equal => avx!(assembler; vpcmpeqd Rx(result), xmm1, xmm2),
-                _ => avx!(assembler; vpcmpgtd Rx(result), xmm2, xmm1),
+                FloatOp::Equal => x64!(assembler; vpcmpeqd Rx(result), xmm1, xmm2),
+                _ => x64!(assembler; vpcmpgtd Rx(result), xmm2, xmm1),
             }
         }
         FloatOp::ToFixed(places) => {
             let scaled = scale(assembler, result, a, places.into());
             // Whatever is out of range converts to the most negative integer, whose complement is the most positive.
-            avx!(assembler
+            x64!(assembler
                 ; vcvttps2dq Rx(result), Rx(scaled)
                 ; vpandn xmm0, Rx(a), Rx(result)
                 ; vpsrad xmm0, xmm0, 31
@@ -81,7 +81,7 @@ pub(super) fn emit(assembler: &mut Assembler, operation: Operation, exact: Dynam
             );
         }
         FloatOp::FromFixed(places) => {
-            avx!(assembler; vcvtdq2ps Rx(result), Rx(a));
+            x64!(assembler; vcvtdq2ps Rx(result), Rx(a));
             scale(assembler, result, result, -i32::from(places));
         }
     }
@@ -119,7 +119,7 @@ fn test_normal_bits(assembler: &mut Assembler) {
 }
 
 /// Calls a function of the model, and changes only the free registers. The code `before` and `after` it is given the
-/// distance from rsp of four pairs of vectors for its own use.
+/// distance from rsp of four vectors for its own use.
 ///
 /// The function has Windows' convention, in which the callee preserves most general registers. That costs nothing where
 /// it does not use them. The model is integer arithmetic throughout, so the guest's rounding mode can stay in force.
@@ -131,31 +131,31 @@ fn call_model(
 ) {
     /// The callee may use this much of the stack above its return address.
     const HOME_SPACE: i32 = 32;
-    const PAIR: i32 = 2 * size_of::<Vector>() as i32;
-    const SAVED: i32 = HOME_SPACE + 4 * PAIR;
-    const ROOM: i32 = SAVED + VECTOR_REGISTERS.len() as i32 * PAIR;
+    const VECTOR: i32 = size_of::<Vector>() as i32;
+    const SAVED: i32 = HOME_SPACE + 4 * VECTOR;
+    const ROOM: i32 = SAVED + VECTOR_REGISTERS.len() as i32 * VECTOR;
     let places = || {
         VECTOR_REGISTERS
             .iter()
             .copied()
-            .zip((SAVED..).step_by(PAIR as usize))
+            .zip((SAVED..).step_by(VECTOR as usize))
     };
     x64!(assembler
         ; mov rax, rsp
-        ; and rsp, -PAIR
+        ; and rsp, -VECTOR
         ; push rax; push rcx; push r8; push r9; push r10; push r11
-        ; sub rsp, ROOM + 16
+        ; sub rsp, ROOM
     );
     for (register, place) in places() {
-        x64!(assembler; vmovdqa [rsp + place], Ry(register));
+        x64!(assembler; vmovdqa [rsp + place], Rx(register));
     }
     before(assembler, HOME_SPACE);
     x64!(assembler; vzeroupper; mov rax, QWORD function.expose_provenance() as i64; call rax);
     after(assembler, HOME_SPACE);
     for (register, place) in places() {
-        x64!(assembler; vmovdqa Ry(register), [rsp + place]);
+        x64!(assembler; vmovdqa Rx(register), [rsp + place]);
     }
-    x64!(assembler; add rsp, ROOM + 16; pop r11; pop r10; pop r9; pop r8; pop rcx; pop rsp);
+    x64!(assembler; add rsp, ROOM; pop r11; pop r10; pop r9; pop r8; pop rcx; pop rsp);
 }
 
 /// Multiplies by a power of two, and returns the register that then holds the product.
@@ -164,14 +164,14 @@ fn scale(assembler: &mut Assembler, target: u8, value: u8, power: i32) -> u8 {
         return value;
     }
     let factor = splat(assembler, ONE.wrapping_add_signed(power << 23));
-    avx!(assembler; vmulps Rx(target), Rx(value), [=>factor]);
+    x64!(assembler; vmulps Rx(target), Rx(value), [=>factor]);
     target
 }
 
 /// Makes integers that order as the floats do. The host's own comparisons would take exponent 255 for NaN. Uses xmm0.
 fn order_as_integer(assembler: &mut Assembler, target: u8, value: u8) {
     let zero = splat(assembler, 0);
-    avx!(assembler
+    x64!(assembler
         ; vpsrad Rx(target), Rx(value), 31
         ; vpsrld Rx(target), Rx(target), 1
         ; vpxor Rx(target), Rx(target), Rx(value)

@@ -5,7 +5,7 @@
 
 use super::{EXPONENT, Operation, call_model, in_lanes, splat, test_normal_bits};
 use crate::Lanes;
-use crate::backend::assembler::{Assembler, avx, x64};
+use crate::backend::assembler::{Assembler, x64};
 use crate::backend::runtime::frame;
 use dynasmrt::DynamicLabel;
 use std::ops::RangeInclusive;
@@ -87,13 +87,12 @@ pub(super) fn vector(
         splat(assembler, EXPONENT),
         in_lanes(assembler, lanes, MAX, 0),
     );
-    let is_doubted = !operation.shortcuts.is_accumulator_a_number;
-    let doubted = accumulator.filter(|_| is_doubted).unwrap_or(product);
+    let doubted = accumulator.unwrap_or(product);
     let corrected = assembler.label();
     let (doubtful, resume) = assembler.detour(move |assembler| {
         let mask = assembler.constant(lanes.mask());
         let [zero, low_half] = [0, 0xffff].map(|lane| splat(assembler, lane));
-        avx!(assembler
+        x64!(assembler
             ; vpcmpeqw xmm2, Rx(a), [=>zero]
             ; vpand xmm2, xmm2, [=>low_half]
             ; vpsignd xmm2, xmm2, xmm1
@@ -103,22 +102,22 @@ pub(super) fn vector(
         x64!(assembler; jnz >general);
         assembler.find_carries_that_plain_factors_lose(0, [2, 3]);
         assembler.take_carries_away(product, [a, b], 2);
-        avx!(assembler; vpand xmm1, Rx(product), [=>exponent]);
+        x64!(assembler; vpand xmm1, Rx(product), [=>exponent]);
         x64!(assembler; jmp =>corrected; general:);
-        avx!(assembler; vptest xmm3, [=>in_use]);
+        x64!(assembler; vptest xmm3, [=>in_use]);
         x64!(assembler; jnz =>exact);
-        avx!(assembler; vpand xmm0, Rx(a), [=>mask]; vpand xmm1, Rx(b), [=>mask]);
+        x64!(assembler; vpand xmm0, Rx(a), [=>mask]; vpand xmm1, Rx(b), [=>mask]);
         correct(assembler, product, exact);
-        avx!(assembler; vpand xmm1, Rx(product), [=>exponent]);
+        x64!(assembler; vpand xmm1, Rx(product), [=>exponent]);
     });
-    avx!(assembler
+    x64!(assembler
         ; vmulps Rx(product), Rx(a), Rx(b)
         ; vpand xmm1, Rx(product), [=>exponent]
     );
     mark_outside(assembler, 0, 1, accumulator.map_or(NORMAL, |_| MODERATE));
     let [zero, absorbing] = [0, ABSORBING_COLUMNS].map(|lane| splat(assembler, lane));
     if !operation.shortcuts.is_b_plain {
-        avx!(assembler
+        x64!(assembler
             ; vpmulld xmm2, Rx(a), Rx(b)
             ; vpand xmm2, xmm2, [=>absorbing]
             ; vpcmpeqd xmm2, xmm2, [=>zero]
@@ -126,7 +125,7 @@ pub(super) fn vector(
         // A carry needs a one in the low half of `b`, and an underflow needs one in the high half.
         assembler.blend_low_halves(0, 0, 2);
     }
-    avx!(assembler
+    x64!(assembler
         ; vcmpneqps xmm2, Rx(a), [=>zero]
         ; vpand xmm2, xmm2, Rx(b)
         ; vpand xmm0, xmm0, xmm2
@@ -145,7 +144,7 @@ pub(super) fn vector(
 fn mark_outside(assembler: &mut Assembler, target: u8, exponents: u8, range: RangeInclusive<u32>) {
     let bias = SIGN - (range.start() << 23);
     let [bias, last] = [bias, bias + (range.end() << 23)].map(|lane| splat(assembler, lane));
-    avx!(assembler
+    x64!(assembler
         ; vpaddd Rx(target), Rx(exponents), [=>bias]
         ; vpcmpgtd Rx(target), Rx(target), [=>last]
     );
@@ -155,33 +154,31 @@ fn mark_outside(assembler: &mut Assembler, target: u8, exponents: u8, range: Ran
 fn correct(assembler: &mut Assembler, product: u8, exact: DynamicLabel) {
     x64!(assembler; call QWORD [r14 + frame!(routines.multiply)]; jnz =>exact);
     if product != PRODUCT {
-        avx!(assembler; vmovdqa Rx(product), Rx(PRODUCT));
+        x64!(assembler; vmovdqa Rx(product), Rx(PRODUCT));
     }
 }
 
 /// Replaces the first of two factors with 1 in the lanes that lose a carry, and 0 in the others.
 #[target_feature(enable = "avx2")]
-extern "win64" fn find_lost_carries(factors: &mut [[u32; 8]; 2]) {
+extern "win64" fn find_lost_carries(factors: &mut [[u32; 4]; 2]) {
     let [a, b] = *factors;
-    for lane in 0..8 {
+    for lane in 0..4 {
         factors[0][lane] = loses_carry(a[lane], b[lane]).into();
     }
 }
 
 impl Assembler {
     /// Leaves in [`PRODUCT`] the console's product of xmm0 and xmm1, and sets the zero flag, if each lane of it is
-    /// [`MODERATE`] or has a factor of zero. Only the free registers change. It works on pairs, and a single vector
-    /// comes with zeros beside it.
+    /// [`MODERATE`] or has a factor of zero. Only the free registers change.
     pub fn multiply_routine(&mut self) {
-        self.is_pairing = true;
         let [zero, exponent, absorbing, low_half] =
             [0, EXPONENT, ABSORBING_COLUMNS, 0xffff].map(|lane| splat(self, lane));
-        avx!(self
+        x64!(self
             ; vmulps Rx(PRODUCT), xmm0, xmm1
             ; vpand xmm2, Rx(PRODUCT), [=>exponent]
         );
         mark_outside(self, 2, 2, MODERATE);
-        avx!(self
+        x64!(self
             ; vcmpneqps xmm3, xmm0, [=>zero]
             ; vpand xmm2, xmm2, xmm3
             ; vcmpneqps xmm3, xmm1, [=>zero]
@@ -191,7 +188,7 @@ impl Assembler {
             ; vptest xmm2, xmm2
         );
         x64!(self; jnz >done);
-        avx!(self
+        x64!(self
             // xmm2 gets the lanes in which nothing absorbs a carry.
             ; vpmulld xmm2, xmm0, xmm1
             ; vpand xmm2, xmm2, [=>absorbing]
@@ -205,9 +202,9 @@ impl Assembler {
         );
         x64!(self; jnz >general);
         self.find_carries_that_plain_factors_lose(1, [3, 4]);
-        avx!(self; vpand xmm3, xmm3, xmm2);
+        x64!(self; vpand xmm3, xmm3, xmm2);
         x64!(self; take_away:);
-        avx!(self; vmulps Rx(PRODUCT), xmm0, xmm1);
+        x64!(self; vmulps Rx(PRODUCT), xmm0, xmm1);
         self.take_carries_away(PRODUCT, [0, 1], 3);
         x64!(self
             ; xor eax, eax
@@ -220,31 +217,30 @@ impl Assembler {
             find_lost_carries as *const (),
             |assembler, room| {
                 x64!(assembler; lea rcx, [rsp + room]);
-                avx!(assembler
+                x64!(assembler
                     ; vmovdqa [rcx], xmm0
-                    ; vmovdqa [rcx + 32], xmm1
-                    ; vmovdqa [rcx + 64], xmm0
-                    ; vmovdqa [rcx + 96], xmm2
+                    ; vmovdqa [rcx + 16], xmm1
+                    ; vmovdqa [rcx + 32], xmm0
+                    ; vmovdqa [rcx + 48], xmm2
                 )
             },
             |assembler, room| {
-                avx!(assembler
+                x64!(assembler
                     ; vmovdqa xmm3, [rsp + room]
-                    ; vmovdqa xmm1, [rsp + room + 32]
-                    ; vmovdqa xmm0, [rsp + room + 64]
-                    ; vpand xmm3, xmm3, [rsp + room + 96]
+                    ; vmovdqa xmm1, [rsp + room + 16]
+                    ; vmovdqa xmm0, [rsp + room + 32]
+                    ; vpand xmm3, xmm3, [rsp + room + 48]
                 )
             },
         );
         x64!(self; jmp <take_away);
-        self.is_pairing = false;
     }
 
     /// Corrects the host's `product` in the lanes in which `losers` is positive rather than zero. 2^-28 of
     /// a product is more than the low columns hold, and less than its last place.
     fn take_carries_away(&mut self, product: u8, [a, b]: [u8; 2], losers: u8) {
         let shrink = splat(self, 28 << 23);
-        avx!(self
+        x64!(self
             ; vpsubd Rx(product), Rx(product), [=>shrink]
             ; vpsignd Rx(product), Rx(product), Rx(losers)
             ; vfmsub231ps Rx(product), Rx(a), Rx(b)
@@ -256,7 +252,7 @@ impl Assembler {
     /// of the first five is negative, and the sixth and the eighth are alike.
     fn find_carries_that_plain_factors_lose(&mut self, b: u8, [losers, scratch]: [u8; 2]) {
         let [sixth, first_six] = [0x800, 0xaaa].map(|lane| splat(self, lane));
-        avx!(self
+        x64!(self
             // Bit 2n + 1 says that row n is negative.
             ; vpaddd Rx(losers), Rx(b), Rx(b)
             ; vpslld Rx(scratch), Rx(b), 2
