@@ -1,6 +1,6 @@
 //! Code for loads and stores: a look at the line's permit, then the access itself.
 
-use super::assembler::{Assembler, Operand, RAX, RDX, displacement, x64};
+use super::assembler::{Assembler, Operand, RAX, RDX, displacement, fits_immediate, x64};
 use super::encoding::{Place, opcode};
 use super::lower::Lowering;
 use super::mapping::ALLOWANCES;
@@ -74,19 +74,12 @@ impl Lowering<'_> {
         };
         let wide = width == Width::Bits64;
         let operand = allocator.int(value, wide);
-        if let (Operand::Constant(value), Width::Bits8 | Width::Bits32) = (operand, width) {
-            let opcode = match width {
-                Width::Bits8 => opcode::STORE8_CONSTANT,
-                _ => opcode::STORE_CONSTANT,
-            };
-            let assembler = &mut allocator.assembler;
-            assembler.encode(opcode, false, 0, place.place());
-            return assembler
-                .code
-                .extend(&value.to_le_bytes()[..width.bytes() as usize]);
-        }
-        let source = allocator.assembler.in_register(operand, RDX, wide);
-        self.store_register(width, place, source);
+        let assembler = &mut allocator.assembler;
+        let source = match operand {
+            Operand::Constant(value) if !wide || fits_immediate(value) => operand,
+            _ => Operand::Register(assembler.in_register(operand, RDX, wide)),
+        };
+        assembler.store(width, place.place(), source);
     }
 
     pub fn store_part(&mut self, access: Access, value: Value, mask: Value) {
@@ -141,20 +134,6 @@ impl Lowering<'_> {
             miss,
         );
         x64!(assembler; =>resume);
-    }
-
-    fn store_register(&mut self, width: Width, place: Address, source: u8) {
-        let assembler = &mut self.allocator.assembler;
-        if width == Width::Bits16 {
-            assembler.code.push(OPERAND_SIZE_PREFIX);
-        }
-        // R14 brings the prefix that makes the low byte of any register reachable.
-        let opcode = if width == Width::Bits8 {
-            opcode::STORE8
-        } else {
-            opcode::STORE
-        };
-        assembler.encode(opcode, width == Width::Bits64, source, place.place());
     }
 
     /// Leaves in rax an element's distance from the start of its array, and returns the array's distance from rbp.
@@ -225,6 +204,27 @@ impl Lowering<'_> {
 }
 
 impl Assembler {
+    /// Stores a register or a constant. `place` has r14, whose prefix makes the low byte of any register reachable.
+    fn store(&mut self, width: Width, place: Place, source: Operand) {
+        // The opcodes for a byte are one less.
+        let form = u8::from(width != Width::Bits8);
+        if width == Width::Bits16 {
+            self.code.push(OPERAND_SIZE_PREFIX);
+        }
+        let wide = width == Width::Bits64;
+        match source {
+            Operand::Register(register) => {
+                self.encode(&[opcode::STORE8 + form], wide, register, place)
+            }
+            Operand::Constant(value) => {
+                self.encode(&[opcode::STORE8_CONSTANT + form], wide, 0, place);
+                self.code
+                    .extend(&value.to_le_bytes()[..width.bytes().min(4) as usize]);
+            }
+            Operand::State(_) => unreachable!("the host stores no memory to memory"),
+        }
+    }
+
     fn wrapped_sum(&mut self, destination: u8, Address { base, offset }: Address) {
         match offset {
             0 => self.copy(destination, Operand::Register(base), false),

@@ -23,6 +23,8 @@ pub(super) struct Allocator<'a> {
     values: Vec<(HeldId, Option<usize>, Option<SlotId>)>,
     /// The operands of the present instruction, which must stay where they are.
     pub locked: Vec<HeldId>,
+    /// The values whose comparison the flags still show.
+    pub compared: Option<[Value; 2]>,
 }
 
 pub(super) fn registers(is_vector: bool) -> &'static [u8] {
@@ -44,6 +46,7 @@ impl<'a> Allocator<'a> {
             position: 0,
             values: Vec::new(),
             locked: Vec::new(),
+            compared: None,
         }
     }
 
@@ -52,7 +55,7 @@ impl<'a> Allocator<'a> {
     }
 
     pub fn begin_block(&mut self, id: BlockId, placement: Placement) {
-        (self.block, self.placement) = (id, placement);
+        (self.block, self.placement, self.compared) = (id, placement, None);
         let Block { insts, end } = self.block();
         self.values.clear();
         self.values.resize(insts.len(), (HeldId::MAX, None, None));

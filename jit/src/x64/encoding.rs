@@ -45,9 +45,8 @@ pub(super) mod opcode {
     pub const STORE: &[u8] = &[0x89];
     pub const LEA: &[u8] = &[0x8d];
     pub const TEST: &[u8] = &[0x85];
-    pub const STORE8: &[u8] = &[0x88];
-    pub const STORE8_CONSTANT: &[u8] = &[0xc6];
-    pub const STORE_CONSTANT: &[u8] = &[0xc7];
+    pub const STORE8: u8 = 0x88;
+    pub const STORE8_CONSTANT: u8 = 0xc6;
     pub const COMPARE8: &[u8] = &[0x38];
     pub const TEST8_CONSTANT: &[u8] = &[0xf6];
     pub const MOVSXD: &[u8] = &[0x63];

@@ -11,6 +11,7 @@ impl Allocator<'_> {
     pub fn int_op(&mut self, op: IntOp, a: Value, b: Value) {
         if let IntOp::Compare(condition) = op {
             let condition = self.compare(Test { condition, a, b });
+            self.compared = Some([a, b]);
             self.assembler.set_al_if(condition);
             let result = self.define_int(None, false);
             return x64!(self.assembler; movzx Rd(result), al);
@@ -176,7 +177,12 @@ impl Allocator<'_> {
         let condition = self.compare(test);
         let (first, second) = (self.int(then, !is_narrow), self.int(otherwise, !is_narrow));
         let result = self.define_int(Some(otherwise), is_narrow);
-        let (condition, chosen, default) = if first == Operand::Register(result) {
+        // A conditional move takes no constant, so that is better as the default.
+        let is_first_default = match first {
+            Operand::Constant(_) => second != Operand::Register(result),
+            _ => first == Operand::Register(result),
+        };
+        let (condition, chosen, default) = if is_first_default {
             (condition.negated(), second, first)
         } else {
             (condition, first, second)
@@ -188,6 +194,9 @@ impl Allocator<'_> {
 
     /// Sets the flags, and returns the condition on them under which the test holds. The allocator never changes them.
     pub fn compare(&mut self, Test { condition, a, b }: Test) -> Condition {
+        if self.compared == Some([a, b]) {
+            return condition;
+        }
         // Sign extension keeps both the signed and the unsigned order.
         let wide = !(self.range(a).fits_32_bits() && self.range(b).fits_32_bits());
         let (left, right) = (self.int(a, wide), self.int(b, wide));

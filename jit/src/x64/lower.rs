@@ -8,9 +8,9 @@ use super::placement::{Constant, Held, Placement};
 use super::runtime::{frame, to_clock};
 use super::sites::{Site, Sites, Snapshot, Source, WriteBack};
 use super::{float, vector};
-use crate::Point;
 use crate::ir::{BlockId, Effect, Inst, PerBlock, Shortcuts, Slot};
 use crate::passes::Prepared;
+use crate::{IntOp, Point};
 use dynasmrt::DynamicLabel;
 
 /// A region's code.
@@ -57,6 +57,19 @@ pub(super) fn lower(prepared: &Prepared, sites: &mut Sites) -> Lowered {
     lowering.finish()
 }
 
+/// Whether the host's flags still show the last comparison that gave a value, if they did before.
+fn keeps_flags(inst: Inst) -> bool {
+    matches!(
+        inst,
+        Inst::Nop
+            | Inst::Int(_)
+            | Inst::Get(_)
+            | Inst::Set(..)
+            | Inst::Advance(_)
+            | Inst::IntOp(IntOp::Compare(_), ..)
+    )
+}
+
 impl Lowering<'_> {
     fn block(&mut self, id: BlockId, next: Option<BlockId>) {
         let prepared = self.allocator.prepared;
@@ -72,6 +85,9 @@ impl Lowering<'_> {
         for (position, &inst) in insts.iter().enumerate() {
             self.allocator.begin_instruction(position);
             self.inst(inst, position);
+            if !keeps_flags(inst) {
+                self.allocator.compared = None;
+            }
             self.discard(position);
         }
         self.allocator.begin_instruction(block.insts.len());

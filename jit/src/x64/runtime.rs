@@ -101,6 +101,8 @@ pub(super) struct Frame {
     pub carried: u32,
     pub host_mxcsr: u32,
     pub guest_mxcsr: u32,
+    /// A mask too wide for an instruction to hold.
+    pub absorbing_columns: u64,
     pub spills: [Vector; SPILL_CELLS],
     /// For a note, the address of the edge that it took last, or else of `no_edge`.
     pub hints: [usize; HINTS],

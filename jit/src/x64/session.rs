@@ -67,6 +67,7 @@ impl<H: Host> Session<'_, H> {
         if fields.routines.missing != routines.missing {
             (fields.routines, fields.prediction) = (*routines, PredictionTables::new(model));
             fields.guest_mxcsr = GUEST_MXCSR;
+            fields.absorbing_columns = u64::from(twinstep_float::ABSORBING_COLUMNS) << 32;
         }
         fields.entries = entries;
         fields.handler = (handle::<H> as *const ()).expose_provenance();

@@ -62,12 +62,11 @@ pub(super) fn scalar(
         ; vpmulld xmm0, Rx(a), Rx(b)
         ; vpunpckldq xmm0, Rx(product), xmm0
         ; vmovq rax, xmm0
-        ; rorx rdx, rax, 32 + ABSORBING_COLUMNS.trailing_zeros() as i8
-        ; test dl, dl
+        ; test [r14 + frame!(absorbing_columns)], rax
         ; jz =>doubtful
         ; =>has_no_carry
     );
-    const { assert!(ABSORBING_COLUMNS >> ABSORBING_COLUMNS.trailing_zeros() == 0xff) };
+
     test_normal_bits(assembler);
     x64!(assembler; jae =>unusual; =>resume; =>corrected);
 }
