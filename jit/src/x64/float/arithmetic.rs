@@ -4,13 +4,16 @@
 //! clears those flags. An accumulator that has overflowed holds a NaN, as the host sees it.
 
 use super::product::{self, PRODUCT};
-use super::{Operation, in_lanes, splat, test_normal};
+use super::{EXPONENT, Operation, in_lanes, splat, test_normal};
 use crate::Lanes;
 use crate::backend::assembler::{Assembler, RAX, x64};
 use crate::ops::float::{Arithmetic, FloatStatus, Formula, STICKY_BITS, Shape};
 use dynasmrt::DynamicLabel;
 use std::mem::offset_of;
 use twinstep_float::SIGN;
+
+/// Holds the negated second operand of a difference.
+const NEGATED: u8 = 3;
 
 pub(super) fn emit(
     assembler: &mut Assembler,
@@ -118,34 +121,38 @@ fn raise_sticky_flags(assembler: &mut Assembler, status: i32, lanes: Lanes, valu
     x64!(assembler; cmp BYTE [rbp + sticky], BOTH; jne =>gather; =>resume);
 }
 
-/// Cuts the smaller operand off below the guard bit, after which the host's sum is the console's. Uses xmm0-2, of
+/// Cuts the smaller operand off below the guard bit, after which the host's sum is the console's. Uses xmm0-3, of
 /// which xmm1 may hold the exponents of `b` already.
-fn add(assembler: &mut Assembler, sum: u8, [a, b]: [u8; 2], subtracts: bool, has_exponents: bool) {
-    // Shifted left by how far an exponent is below the other, and right by 8, `kept` leaves one guard bit, or nothing
-    // from 25 on.
-    let [second_byte, kept] = [0xff00, !0 << 7].map(|lane| splat(assembler, lane));
-    match has_exponents {
-        true => x64!(assembler; vpsrld xmm1, xmm1, 23),
-        false => x64!(assembler; vpaddd xmm1, Rx(b), Rx(b); vpsrld xmm1, xmm1, 24),
+fn add(
+    assembler: &mut Assembler,
+    sum: u8,
+    [a, mut b]: [u8; 2],
+    subtracts: bool,
+    has_exponents: bool,
+) {
+    // Shifted left by the exponents' difference and right by 8, this keeps one guard bit, or nothing from 25 on.
+    let [exponent, kept] = [EXPONENT, !0 << 7].map(|lane| splat(assembler, lane));
+    if !has_exponents {
+        x64!(assembler; vpand xmm1, Rx(b), [=>exponent]);
+    }
+    if subtracts {
+        let sign = splat(assembler, SIGN);
+        x64!(assembler; vpxor Rx(NEGATED), Rx(b), [=>sign]);
+        b = NEGATED;
     }
     x64!(assembler
-        // In a chain of sums `a` comes last, so its sign is left in the second byte, where both differences saturate.
-        ; vpor xmm2, xmm1, [=>second_byte]
-        ; vpsrld xmm0, Rx(a), 23
-        ; vpsubusb xmm1, xmm1, xmm0
-        ; vpsubusb xmm2, xmm0, xmm2
+        ; vpand xmm0, Rx(a), [=>exponent]
+        ; vpsubd xmm0, xmm0, xmm1
+        ; vpabsd xmm2, xmm0
+        ; vblendvps Rx(sum), Rx(a), Rx(b), xmm0
+        ; vblendvps xmm1, Rx(b), Rx(a), xmm0
         ; vmovdqa xmm0, [=>kept]
-        ; vpsllvd xmm1, xmm0, xmm1
-        ; vpsllvd xmm2, xmm0, xmm2
-        ; vpsrad xmm1, xmm1, 8
-        ; vpsrad xmm2, xmm2, 8
-        ; vpand xmm1, xmm1, Rx(a)
-        ; vpand xmm2, xmm2, Rx(b)
+        ; vpsrld xmm2, xmm2, 23
+        ; vpsllvd xmm0, xmm0, xmm2
+        ; vpsrad xmm0, xmm0, 8
+        ; vpand xmm1, xmm1, xmm0
+        ; vaddps Rx(sum), Rx(sum), xmm1
     );
-    match subtracts {
-        true => x64!(assembler; vsubps Rx(sum), xmm1, xmm2),
-        false => x64!(assembler; vaddps Rx(sum), xmm1, xmm2),
-    }
 }
 
 /// Goes to exact evaluation unless each lane is zero, or a normal number below the host's largest. A sum that

@@ -7,7 +7,7 @@ mod quotients;
 
 pub(super) use quotients::QuotientTables;
 
-use super::assembler::{Assembler, VECTOR_REGISTERS, x64};
+use super::assembler::{Assembler, x64};
 use crate::ir::Shortcuts;
 use crate::{FloatOp, Lanes, Vector};
 use dynasmrt::DynamicLabel;
@@ -121,7 +121,7 @@ fn test_normal_bits(assembler: &mut Assembler) {
 /// Calls a function of the model, and changes only the free registers. The code `before` and `after` it is given the
 /// distance from rsp of four vectors for its own use.
 ///
-/// The function has Windows' convention, in which the callee preserves most general registers. That costs nothing where
+/// The function has Windows' convention, in which the callee preserves most registers. That costs nothing where
 /// it does not use them. The model is integer arithmetic throughout, so the guest's rounding mode can stay in force.
 fn call_model(
     assembler: &mut Assembler,
@@ -133,29 +133,22 @@ fn call_model(
     const HOME_SPACE: i32 = 32;
     const VECTOR: i32 = size_of::<Vector>() as i32;
     const SAVED: i32 = HOME_SPACE + 4 * VECTOR;
-    const ROOM: i32 = SAVED + VECTOR_REGISTERS.len() as i32 * VECTOR;
-    let places = || {
-        VECTOR_REGISTERS
-            .iter()
-            .copied()
-            .zip((SAVED..).step_by(VECTOR as usize))
-    };
+    const ROOM: i32 = SAVED + VECTOR;
     x64!(assembler
         ; mov rax, rsp
         ; and rsp, -VECTOR
         ; push rax; push rcx; push r8; push r9; push r10; push r11
         ; sub rsp, ROOM
+        ; vmovdqa [rsp + SAVED], xmm5
     );
-    for (register, place) in places() {
-        x64!(assembler; vmovdqa [rsp + place], Rx(register));
-    }
     before(assembler, HOME_SPACE);
-    x64!(assembler; vzeroupper; mov rax, QWORD function.expose_provenance() as i64; call rax);
+    x64!(assembler; mov rax, QWORD function.expose_provenance() as i64; call rax);
     after(assembler, HOME_SPACE);
-    for (register, place) in places() {
-        x64!(assembler; vmovdqa Rx(register), [rsp + place]);
-    }
-    x64!(assembler; add rsp, ROOM; pop r11; pop r10; pop r9; pop r8; pop rcx; pop rsp);
+    x64!(assembler
+        ; vmovdqa xmm5, [rsp + SAVED]
+        ; add rsp, ROOM
+        ; pop r11; pop r10; pop r9; pop r8; pop rcx; pop rsp
+    );
 }
 
 /// Multiplies by a power of two, and returns the register that then holds the product.
