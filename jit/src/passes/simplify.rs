@@ -44,13 +44,7 @@ pub(super) fn run(recorded: &Region, slots: &Slots) -> (Region, PerBlock<Knowled
             end,
         };
     }
-    (
-        Region {
-            blocks,
-            ..*recorded
-        },
-        knowledge,
-    )
+    (Region { blocks }, knowledge)
 }
 
 impl Knowledge {

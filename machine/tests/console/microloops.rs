@@ -64,7 +64,7 @@ fn unpacks_kicks_and_the_ee_meet_a_loop_at_the_same_turn_on_both_engines() {
         0,
     ]);
     for _ in 0..200 {
-        stream.push(MSCAL);
+        stream.extend([FLUSHE, MSCAL]);
         for _ in 0..6 {
             let (count, base) = (
                 random.u32(1..40),

@@ -166,7 +166,7 @@ impl Accesses {
             i32::from(self.array.index_mask),
         );
         for ((stream, offsets), start) in self.streams.iter().zip(&self.offsets).zip(starts) {
-            *start = (stream.start(state) + offsets.start & mask) - offsets.start;
+            *start = ((stream.start(state) + offsets.start) & mask) - offsets.start;
             let (least, end) = (*start + offsets.start, *start + offsets.end);
             if end > mask + 1 {
                 return 0;

@@ -1,7 +1,7 @@
 //! A plan's two functions. One computes turns and changes only the frame. The other commits some of them.
 #![allow(unsafe_code)]
 
-use super::accesses::{Accesses, Starts};
+use super::accesses::{Accesses, Reach, Starts};
 use super::emitter::{ELEMENT_BYTES, Emitter, OBJECTIONS, Sink, Sinks, Sources};
 use super::encoding::*;
 use super::floats::TOLERANCE;
@@ -39,7 +39,7 @@ pub(super) struct Code {
     results: [usize; 2],
     /// The staged columns of the paths' numbers, and of each index that loads are gathered by, with their offsets.
     pub path_numbers: Option<usize>,
-    pub gathers: Vec<(usize, Range<i32>)>,
+    gathers: Vec<(usize, Range<i32>)>,
     starts: Starts,
     /// The turns that the last run has computed, and those of them whose results are still there.
     computed: usize,
@@ -167,6 +167,23 @@ impl Code {
         }
         self.computed = reached.turns;
         reached
+    }
+
+    /// What the first `turns` of the last run have loaded apart from the streams.
+    pub fn gathered(&self, turns: usize) -> impl Iterator<Item = Reach> {
+        let size = i32::from(self.accesses.array.index_mask) + 1;
+        self.gathers.iter().map(move |(column, offsets)| {
+            let indices = (0..turns).map(|turn| self.frame.staged(*column, turn) as i32);
+            let (least, most) = indices.fold((i32::MAX, 0), |(least, most), index| {
+                (least.min(index), most.max(index))
+            });
+            let elements = least + offsets.start..most + offsets.end;
+            let wraps = elements.start < 0 || elements.end > size;
+            Reach {
+                elements: if wraps { 0..size } else { elements },
+                is_store: false,
+            }
+        })
     }
 
     /// Makes the changes of the first `turns` of the last run. What they have read must still be as it was.

@@ -1,7 +1,7 @@
 //! What is known about a node in every turn that counts.
 
-use super::graph::{Binary, Node, Op, Unary, keeps_magnitude};
-use twinstep_float::SIGN;
+use super::graph::{Binary, Node, Op, Unary};
+use twinstep_float::{MAX, SIGN};
 
 pub(super) const EXPONENT: u32 = 0x7f80_0000;
 pub(super) const FRACTION: u32 = 0x007f_ffff;
@@ -150,7 +150,7 @@ impl Facts {
             Equal | Greater | EqualFloats | UnequalFloats | LessFloats => self.is_mask = true,
             _ => {}
         }
-        if keeps_magnitude(op, b.constant()) {
+        if let (Xor, Some(SIGN)) | (And, Some(MAX)) = (op, b.constant()) {
             self.span = a.span;
         }
     }

@@ -2,7 +2,6 @@
 
 use super::facts::Facts;
 use rustc_hash::FxHashMap;
-use twinstep_float::{MAX, SIGN};
 
 /// It comes after its operands.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -247,12 +246,4 @@ impl Graph {
         }
         is_needed
     }
-}
-
-/// Whether an operation with this constant leaves a float's magnitude as it is.
-pub(super) fn keeps_magnitude(op: Binary, constant: Option<u32>) -> bool {
-    matches!(
-        (op, constant),
-        (Binary::Xor, Some(SIGN)) | (Binary::And, Some(MAX))
-    )
 }

@@ -99,21 +99,7 @@ impl WideLoop {
             return Some(Turns::default());
         }
         (self.reaches).extend(code.accesses.reaches(code.starts(), reached.turns));
-        for (column, offsets) in &code.gathers {
-            let indices = (0..reached.turns).map(|turn| code.frame.staged(*column, turn) as i32);
-            let (least, most) = indices.fold((i32::MAX, 0), |(least, most), index| {
-                (least.min(index), most.max(index))
-            });
-            let (elements, size) = (
-                least + offsets.start..most + offsets.end,
-                i32::from(code.accesses.array.index_mask) + 1,
-            );
-            let wraps = elements.start < 0 || elements.end > size;
-            self.reaches.push(Reach {
-                elements: if wraps { 0..size } else { elements },
-                is_store: false,
-            });
-        }
+        self.reaches.extend(code.gathered(reached.turns));
         let count = (code.accesses).independent_turns(code.starts(), &self.reaches, reached.turns);
         let elements = self
             .reaches

@@ -133,8 +133,8 @@ extern "sysv64" fn find_lost_carries([a, b]: &mut [Cell; 2]) {
 extern "sysv64" fn find_rounded_quotients(operands: &mut [Cell; 2]) {
     let mut significands = [[0; WIDTH]; 2];
     for (significands, operand) in significands.iter_mut().zip(&*operands) {
-        for lane in 0..WIDTH {
-            significands[lane] = operand.0[lane] & FRACTION | (FRACTION + 1);
+        for (significand, bits) in significands.iter_mut().zip(&operand.0) {
+            *significand = bits & FRACTION | (FRACTION + 1);
         }
     }
     let bits = quotients_rounding_up(&significands[0], &significands[1]);
