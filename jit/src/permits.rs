@@ -41,28 +41,28 @@ pub(crate) type LinePermits = [u8; LINE_BYTES as usize];
 /// in one step with its jump.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Shown {
-    BySign,
-    ByOddParity,
-    ByBit(u8),
+    Sign,
+    OddParity,
+    Bit(u8),
 }
 
 impl Shown {
     /// For an access of `size` bytes. A vector is known to be aligned, so it counts as a word.
     pub const fn of(size: u32, is_store: bool) -> Self {
         match (size, is_store) {
-            (4 | 16, false) => Self::BySign,
-            (4 | 16, true) => Self::ByOddParity,
-            (2, _) => Self::ByBit(4 << is_store as u8),
-            (8, _) => Self::ByBit(16 << is_store as u8),
-            _ => Self::ByBit(1 << is_store as u8),
+            (4 | 16, false) => Self::Sign,
+            (4 | 16, true) => Self::OddParity,
+            (2, _) => Self::Bit(4 << is_store as u8),
+            (8, _) => Self::Bit(16 << is_store as u8),
+            _ => Self::Bit(1 << is_store as u8),
         }
     }
 
     const fn is_in(self, permit: u8) -> bool {
         match self {
-            Self::BySign => permit.cast_signed() < 0,
-            Self::ByOddParity => permit.count_ones() % 2 == 1,
-            Self::ByBit(bit) => permit & bit != 0,
+            Self::Sign => permit.cast_signed() < 0,
+            Self::OddParity => permit.count_ones() % 2 == 1,
+            Self::Bit(bit) => permit & bit != 0,
         }
     }
 }
@@ -90,9 +90,9 @@ pub(crate) fn line_permits(granted: [bool; 2]) -> &'static LinePermits {
             let is_allowed = [loads, stores][is_store as usize] && address % size as usize == 0;
             if shown.is_in(permits[address]) != is_allowed {
                 permits[address] |= match shown {
-                    Shown::BySign => 0x80,
-                    Shown::ByOddParity => 0x40,
-                    Shown::ByBit(bit) => bit,
+                    Shown::Sign => 0x80,
+                    Shown::OddParity => 0x40,
+                    Shown::Bit(bit) => bit,
                 };
             }
             step += 1;

@@ -243,15 +243,15 @@ impl Assembler {
         self.code.extend(PREFIXES);
         let permit = Place::Offset(base, offset);
         match shown {
-            Shown::BySign => {
+            Shown::Sign => {
                 self.encode(opcode::COMPARE8, false, R14, permit);
                 x64!(self; jge =>target);
             }
-            Shown::ByOddParity => {
+            Shown::OddParity => {
                 self.encode(opcode::COMPARE8, false, R14, permit);
                 x64!(self; jpe =>target);
             }
-            Shown::ByBit(bit) => {
+            Shown::Bit(bit) => {
                 self.encode(opcode::TEST8_CONSTANT, false, 0, permit);
                 self.code.push(bit);
                 x64!(self; jz =>target);
