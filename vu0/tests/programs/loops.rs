@@ -273,7 +273,8 @@ fn between_load_and_store(middle: &[[u32; 2]]) -> Vec<u64> {
 
 /// With exponents up to 32 apart, and often few bits, or none.
 fn awkward_number(random: &mut Rng) -> u32 {
-    let kept = [!0, !0, !0, !0xff, !0xffff, !0x7f_ffff, !MAX][random.usize(..7)];
+    let some = !0 << random.u32(..20);
+    let kept = [!0, !0, some, some, !0xffff, !0x7f_ffff, !MAX][random.usize(..7)];
     ((random.u32(..) & 0x8fff_ffff) + 0x3800_0000) & kept
 }
 

@@ -5,6 +5,7 @@ mod divider;
 mod product;
 mod quotients;
 
+pub(super) use product::{FIRST_SIX_ROWS, LAST_WITH_NEGATIVE_EIGHTH_ROW, SIXTH_ROW};
 pub(super) use quotients::QuotientTables;
 
 use super::assembler::{Assembler, x64};

@@ -1,7 +1,7 @@
 //! Products. The host's is the console's unless the multiplier loses a carry that reaches the result.
 //!
-//! The code in line only finds the lanes in which that could happen. A detour corrects the common ones, whose first
-//! factor is plain, as 1.0 is. One routine does the rest.
+//! The code in line only finds the lanes in which that could happen. A detour corrects the common ones, which are
+//! *short*: their low 23 columns are all zero, as when a factor is 1.0. One routine does the rest.
 
 use super::{EXPONENT, Operation, call_model, in_lanes, splat, test_normal_bits};
 use crate::Lanes;
@@ -18,6 +18,14 @@ pub(super) const PRODUCT: u8 = 4;
 const MODERATE: RangeInclusive<u32> = 29..=228;
 /// Those that the host cannot have made of an overflow, and from which a lost carry can be taken.
 const NORMAL: RangeInclusive<u32> = 29..=253;
+
+/// Only the negative Booth rows of a short product have ones in the low columns. Its carry is kept if none of the first
+/// five is negative, and the sixth and the eighth are alike. Up to the first negative one, these bits of the second
+/// factor are the rows' signs.
+pub(in crate::backend) const FIRST_SIX_ROWS: u32 = 0xaaa;
+pub(in crate::backend) const SIXTH_ROW: u32 = 0x800;
+/// The eighth is negative if the factor's low half, as a signed number, is at most this.
+pub(in crate::backend) const LAST_WITH_NEGATIVE_EIGHTH_ROW: u32 = 0xdfff;
 
 /// Multiplies lane 0, and the zeros beside it.
 pub(super) fn scalar(
@@ -92,14 +100,15 @@ pub(super) fn vector(
         let mask = assembler.constant(lanes.mask());
         let [zero, low_half] = [0, 0xffff].map(|lane| splat(assembler, lane));
         x64!(assembler
-            ; vpcmpeqw xmm2, Rx(a), [=>zero]
+            ; vpmullw xmm2, Rx(a), Rx(b)
+            ; vpcmpeqw xmm2, xmm2, [=>zero]
             ; vpand xmm2, xmm2, [=>low_half]
             ; vpsignd xmm2, xmm2, xmm1
             ; vpandn xmm2, xmm2, xmm0
             ; vptest xmm2, [=>in_use]
         );
         x64!(assembler; jnz >general);
-        assembler.find_carries_that_plain_factors_lose(0, [2, 3]);
+        assembler.find_carries_that_short_products_lose(0, 2);
         assembler.take_carries_away(product, [a, b], 2);
         x64!(assembler; vpand xmm1, Rx(product), [=>exponent]);
         x64!(assembler; jmp =>corrected; general:);
@@ -194,13 +203,12 @@ impl Assembler {
             ; vpcmpeqd xmm2, xmm2, [=>zero]
             ; vcmpneqps xmm3, Rx(PRODUCT), [=>zero]
             ; vpand xmm2, xmm2, xmm3
-            ; vpand xmm3, xmm0, [=>low_half]
-            ; vpslld xmm4, xmm1, 16
-            ; vpsignd xmm3, xmm3, xmm4
+            ; vpmullw xmm3, xmm0, xmm1
+            ; vpand xmm3, xmm3, [=>low_half]
             ; vptest xmm2, xmm3
         );
         x64!(self; jnz >general);
-        self.find_carries_that_plain_factors_lose(1, [3, 4]);
+        self.find_carries_that_short_products_lose(1, 3);
         x64!(self; vpand xmm3, xmm3, xmm2);
         x64!(self; take_away:);
         x64!(self; vmulps Rx(PRODUCT), xmm0, xmm1);
@@ -246,20 +254,14 @@ impl Assembler {
         );
     }
 
-    /// Makes `losers` positive in the lanes where `b` loses a carry, and zero elsewhere, given that the first factor has
-    /// a low half of zero. Then only the negative Booth rows have any ones in the low columns. The carry is kept if none
-    /// of the first five is negative, and the sixth and the eighth are alike.
-    fn find_carries_that_plain_factors_lose(&mut self, b: u8, [losers, scratch]: [u8; 2]) {
-        let [sixth, first_six] = [0x800, 0xaaa].map(|lane| splat(self, lane));
+    /// Makes `losers` positive in the lanes where `b` loses the carry of a short product, and zero elsewhere.
+    fn find_carries_that_short_products_lose(&mut self, b: u8, losers: u8) {
+        let [last, sixth, first_six] =
+            [LAST_WITH_NEGATIVE_EIGHTH_ROW, SIXTH_ROW, FIRST_SIX_ROWS].map(|lane| splat(self, lane));
         x64!(self
-            // Bit 2n + 1 says that row n is negative.
-            ; vpaddd Rx(losers), Rx(b), Rx(b)
-            ; vpslld Rx(scratch), Rx(b), 2
-            ; vpand Rx(losers), Rx(losers), Rx(scratch)
-            ; vpandn Rx(losers), Rx(losers), Rx(b)
-            ; vpsrld Rx(scratch), Rx(losers), 4
-            ; vpand Rx(scratch), Rx(scratch), [=>sixth]
-            ; vpxor Rx(losers), Rx(losers), Rx(scratch)
+            ; vpcmpgtw Rx(losers), Rx(b), [=>last]
+            ; vpandn Rx(losers), Rx(losers), [=>sixth]
+            ; vpxor Rx(losers), Rx(losers), Rx(b)
             ; vpand Rx(losers), Rx(losers), [=>first_six]
         );
     }

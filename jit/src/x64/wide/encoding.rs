@@ -134,6 +134,7 @@ impl Binary {
             Self::Equal => packed(1, 0x76),
             Self::EqualBytes => packed(1, 0x74),
             Self::Greater => packed(1, 0x66),
+            Self::GreaterHalfwords => packed(1, 0x65),
             Self::ShiftLeftBy => packed(2, 0x47),
             Self::ShiftRightBy => packed(2, 0x45),
             Self::UnlessZero => packed(2, 0x0a),

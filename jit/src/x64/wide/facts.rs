@@ -7,7 +7,7 @@ pub(super) const EXPONENT: u32 = 0x7f80_0000;
 pub(super) const FRACTION: u32 = 0x007f_ffff;
 pub(super) const FRACTION_BITS: i32 = 23;
 pub(super) const BIAS: i32 = 127;
-/// A factor with nothing here is plain.
+/// A second factor with nothing here loses no carry, and a first one makes every product in doubt short.
 pub(super) const LOW_HALF: u32 = 0xffff;
 
 /// The exponents that a float has unless it is zero.

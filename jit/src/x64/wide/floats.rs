@@ -5,18 +5,16 @@
 
 use super::facts::{BIAS, EXPONENT, FRACTION, FRACTION_BITS, LOW_HALF, Span};
 use super::graph::Binary::{self, *};
-use super::graph::Unary::{self, *};
+use super::graph::Unary::*;
 use super::graph::{Graph, Model, Node, Op, Table};
+use super::products::CARRY_HALVINGS;
 use std::collections::BTreeSet;
-use twinstep_float::{ABSORBING_COLUMNS, MAX, ONE, SIGN};
+use twinstep_float::{ONE, SIGN};
 
 /// What a check lets through. Any product or quotient of two such numbers is in range.
 const MODERATE: Span = Span::new(-48, 48, true);
 /// A turn is left to other code if one of its objections is above this, as an unsigned number.
 pub(super) const TOLERANCE: u32 = ((MODERATE.most - MODERATE.least) << FRACTION_BITS) as u32;
-/// A lost carry is taken away as this many halvings of its product, which is more than the low columns hold and less
-/// than the last place.
-const CARRY_HALVINGS: i32 = 28;
 const LEAST_EXPONENT: i32 = 1 - BIAS;
 /// Below the host's largest, which it also gives for an overflow.
 const MOST_EXPONENT: i32 = BIAS - 1;
@@ -24,8 +22,8 @@ const MOST_EXPONENT: i32 = BIAS - 1;
 pub(super) struct Floats<'a> {
     pub graph: &'a mut Graph,
     pub objections: &'a mut BTreeSet<Node>,
-    /// Whether a product's first factor is often plain, though not always.
-    pub is_often_plain: bool,
+    /// Whether a product is often [short](super::products), though not always.
+    pub is_often_short: bool,
     /// Gets the product, if it has a detour that knowing so would spare.
     pub detour: Option<Node>,
 }
@@ -130,24 +128,15 @@ impl Floats<'_> {
                 .then(|| Span::new(least, most, a.may_be_zero || b.may_be_zero))
         });
         let graph = &mut *self.graph;
-        let mut product = graph.binary(MulFloats, a, b);
-        if !span.is_zero() && !graph.facts(b).lacks(LOW_HALF) {
-            let is_plain = graph.facts(a).lacks(LOW_HALF);
-            let is_doubtful = graph.lacks_absorbing_ones(a, b);
-            // A carry needs a one in the low half of `b`.
-            let may_lose = graph.has_low_half(b);
-            let mut may_lose = graph.unless_zero(may_lose, a);
-            if is_plain || self.is_often_plain {
-                let loses = graph.loses_carry_to_plain_factor(b);
-                product = graph.less_carry([a, b], loses);
-                let is_other = graph.has_low_half(a);
-                may_lose = graph.binary(And, may_lose, is_other);
-            }
-            if !is_plain {
-                product = graph.node(Op::Corrected([product, a, b, is_doubtful, may_lose]));
-                self.detour = Some(product).filter(|_| !self.is_often_plain);
-            }
-        }
+        let product = if span.is_zero() || graph.facts(b).lacks(LOW_HALF) {
+            graph.binary(MulFloats, a, b)
+        } else if graph.facts(a).lacks(LOW_HALF) {
+            graph.short_product([a, b])
+        } else {
+            let product = graph.any_product([a, b], self.is_often_short);
+            self.detour = Some(product).filter(|_| !self.is_often_short);
+            product
+        };
         self.declare(product, span, self.sign_of_product(a, b))
     }
 
@@ -273,59 +262,12 @@ impl Graph {
     }
 
     /// `mask`, but zero where the float `value` is.
-    fn unless_zero(&mut self, mask: Node, value: Node) -> Node {
+    pub fn unless_zero(&mut self, mask: Node, value: Node) -> Node {
         if self.facts(value).span.is_some_and(|span| !span.may_be_zero) {
             return mask;
         }
         let is_number = self.with(UnequalFloats, value, 0);
         self.binary(And, mask, is_number)
-    }
-
-    /// Negative where `value` is not plain.
-    pub fn has_low_half(&mut self, value: Node) -> Node {
-        let low_half = self.with(And, value, LOW_HALF);
-        self.with(Add, low_half, MAX)
-    }
-
-    /// Negative where nothing in the product would absorb a lost carry.
-    fn lacks_absorbing_ones(&mut self, a: Node, b: Node) -> Node {
-        const TO_TOP_BYTE: Unary = Left(ABSORBING_COLUMNS.leading_zeros() as u8);
-        if self.facts(a).lacks(FRACTION) {
-            return self.constant(!0);
-        }
-        // Bits below 23 of the words' product are those of the significands' product.
-        let [shifted, other] = if self.facts(a).varies { [b, a] } else { [a, b] };
-        let shifted = self.unary(TO_TOP_BYTE, shifted);
-        let columns = self.binary(Mul, other, shifted);
-        self.with(EqualBytes, columns, 0)
-    }
-
-    /// Negative where `b` loses a carry to a first factor whose low half is zero. Then only the negative Booth rows
-    /// have any ones in the low columns. The carry is kept if none of the first five is negative, and the sixth and
-    /// the eighth are alike.
-    pub fn loses_carry_to_plain_factor(&mut self, b: Node) -> Node {
-        // Bit 2n + 1 says that row n is negative.
-        let [once, twice] = [1, 2].map(|count| self.unary(Left(count), b));
-        let is_zero_row = self.binary(And, once, twice);
-        let negative = self.binary(NotAnd, is_zero_row, b);
-        let eighth = self.unary(Right(4), negative);
-        let eighth = self.with(And, eighth, 0x800);
-        let rows = self.binary(Xor, negative, eighth);
-        let rows = self.with(And, rows, 0xaaa);
-        self.with(Greater, rows, 0)
-    }
-
-    /// The product, less a carry where `loses` is negative and nothing absorbs it.
-    pub fn less_carry(&mut self, [a, b]: [Node; 2], loses: Node) -> Node {
-        let loses = self.unless_zero(loses, b);
-        let loses = self.unless_zero(loses, a);
-        let is_doubtful = self.lacks_absorbing_ones(a, b);
-        let loses = self.binary(And, is_doubtful, loses);
-        let product = self.binary(MulFloats, a, b);
-        let carry = self.with(Sub, product, (CARRY_HALVINGS << FRACTION_BITS) as u32);
-        let nothing = self.constant(0);
-        let carry = self.select(loses, carry, nothing);
-        self.node(Op::MultiplySubtract([a, b, carry]))
     }
 
     fn bit(&mut self, table: Table, index: Node) -> Node {

@@ -29,6 +29,7 @@ pub(super) enum Binary {
     Equal,
     EqualBytes,
     Greater,
+    GreaterHalfwords,
     ShiftLeftBy,
     ShiftRightBy,
     /// `a` where `b` is positive, and zero where it is zero.
@@ -67,10 +68,12 @@ pub(super) enum Table {
     Roots,
 }
 
-/// A function of that model which gives 1 or 0.
+/// A function of that model.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Model {
+    /// Gives a mask.
     LosesCarry,
+    /// Gives 1 or 0.
     QuotientRoundsUp,
 }
 

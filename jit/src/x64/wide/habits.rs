@@ -46,8 +46,8 @@ impl Habit {
 pub(super) struct Habits {
     /// By word of the state.
     words: BTreeMap<u16, Habit>,
-    /// The products whose first factor varies, but is often plain.
-    pub often_plain: BTreeSet<Site>,
+    /// The products that are often short.
+    pub often_short: BTreeSet<Site>,
 }
 
 impl Habits {
@@ -57,7 +57,7 @@ impl Habits {
             words: words
                 .map(|word| (word, Habit::of(values[usize::from(word)])))
                 .collect(),
-            often_plain: BTreeSet::new(),
+            often_short: BTreeSet::new(),
         }
     }
 

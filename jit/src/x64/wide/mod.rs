@@ -14,6 +14,7 @@ mod graph;
 mod habits;
 mod integers;
 mod plan;
+mod products;
 mod routines;
 mod walk;
 
@@ -33,7 +34,7 @@ const PATIENCE: [u32; 2] = [4, 512];
 /// The detours are looked at once the code has run this many turns, and again whenever it has run 16 times as many.
 const FIRST_REVIEW: u32 = 1 << 13;
 /// One that is taken once in so many turns costs more than doing its usual work in line.
-const TURNS_PER_DETOUR: u32 = 64;
+const TURNS_PER_DETOUR: u32 = 96;
 
 /// A loop that is compiled to run eight turns at once.
 ///
@@ -155,7 +156,7 @@ impl WideLoop {
             .frequent_detours(self.turns / TURNS_PER_DETOUR);
         let sites = Vec::from_iter(frequent.filter_map(|node| self.code.detours.get(&node)));
         if !sites.is_empty() {
-            self.habits.often_plain.extend(sites);
+            self.habits.often_short.extend(sites);
             self.compile_again(state);
         }
     }

@@ -73,14 +73,14 @@ pub(super) struct Plan {
     pub path_numbers: Option<Node>,
     pub gathers: BTreeMap<Node, Range<i32>>,
     pub accesses: Accesses,
-    /// Where the products come from that would do without their detour if their first factor were often plain.
+    /// Where the products come from that would do without their detour if they were known to be often short.
     pub detours: FxHashMap<Node, Site>,
 }
 
 impl Plan {
     pub fn new(paths: &[Vec<Inst>], survey: &Survey, habits: &Habits) -> Option<Self> {
         let mut ground = Ground {
-            often_plain: habits.often_plain.clone(),
+            often_short: habits.often_short.clone(),
             ..Ground::default()
         };
         for &word in &survey.floats {

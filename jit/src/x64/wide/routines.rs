@@ -4,7 +4,8 @@ use super::emitter::{Emitter, Sink, Sinks, Sources};
 use super::encoding::*;
 use super::facts::FRACTION;
 use super::frame::{ARGUMENTS, CORRECTION, Cell, Frame, WIDTH};
-use super::graph::{Binary, Graph, Model, Node, Op, Unary};
+use super::graph::{Binary, Graph, Model, Node, Op};
+use super::products::TO_TOP;
 use crate::backend::assembler::{Assembler, x64};
 use dynasmrt::DynamicLabel;
 use twinstep_float::{loses_carry, quotients_rounding_up};
@@ -50,9 +51,9 @@ impl Routines {
         x64!(assembler; ret);
     }
 
-    /// Most products in doubt have a plain first factor, as 1.0 is, and those need no model.
+    /// Only a product in doubt that is not short needs the model.
     fn assemble_correction(self, assembler: &mut Assembler, frame: &mut Frame) {
-        let [a, _, is_doubtful, result] =
+        let [a, b, is_doubtful, result] =
             [0, 1, 2, 3].map(|index| Memory::cell(FRAME, CORRECTION + index));
         let (saved, zero, general) = (
             frame.add(BORROWED.into()),
@@ -62,15 +63,16 @@ impl Routines {
         x64!(assembler; =>self.correct);
         move_registers(assembler, STORE, BORROWED, saved);
         assembler.avx(LOAD, [0, 0], a);
-        assembler.unary(Unary::Left(16), 0, 0);
+        assembler.avx(Binary::Mul.opcode(), [0, 0], b);
+        assembler.unary(TO_TOP, 0, 0);
         assembler.avx(Binary::Equal.opcode(), [0, 0], Memory::cell(FRAME, zero));
         assembler.avx(TEST_SIGNS, [0, 0], is_doubtful);
         x64!(assembler; jnc =>general);
-        for is_plain in [true, false] {
-            if !is_plain {
+        for is_short in [true, false] {
+            if !is_short {
                 x64!(assembler; =>general);
             }
-            let (graph, product) = correction(is_plain);
+            let (graph, product) = correction(is_short);
             let nodes = Vec::from_iter(graph.nodes_in(&graph.needed_by([product])));
             let sinks = Sinks::from_iter([(product, vec![Sink::Store(result)])]);
             Emitter::new(
@@ -86,20 +88,13 @@ impl Routines {
     }
 }
 
-fn correction(is_plain: bool) -> (Graph, Node) {
+fn correction(is_short: bool) -> (Graph, Node) {
     let mut graph = Graph::default();
-    let [a, b] = [0, 1].map(|index| graph.node(Op::Cell(CORRECTION + index)));
-    let loses = if is_plain {
-        graph.loses_carry_to_plain_factor(b)
-    } else {
-        let (loses, may_lose) = (
-            graph.node(Op::Call(Model::LosesCarry, [a, b])),
-            graph.has_low_half(b),
-        );
-        let loses = graph.unary(Unary::Left(31), loses);
-        graph.binary(Binary::And, loses, may_lose)
+    let factors = [0, 1].map(|index| graph.node(Op::Cell(CORRECTION + index)));
+    let product = match is_short {
+        true => graph.short_product(factors),
+        false => graph.modelled_product(factors),
     };
-    let product = graph.less_carry([a, b], loses);
     (graph, product)
 }
 
@@ -125,7 +120,7 @@ pub(super) fn address_of(model: Model) -> i64 {
 #[target_feature(enable = "avx2")]
 extern "sysv64" fn find_lost_carries([a, b]: &mut [Cell; 2]) {
     for lane in 0..WIDTH {
-        a.0[lane] = loses_carry(a.0[lane], b.0[lane]).into();
+        a.0[lane] = u32::from(loses_carry(a.0[lane], b.0[lane])).wrapping_neg();
     }
 }
 

@@ -34,8 +34,8 @@ pub(super) struct Ground {
     pub origins: FxHashMap<Node, (Quad, usize)>,
     /// The words of the state that are operands of float operations.
     pub float_words: BTreeSet<u16>,
-    /// The products whose first factor is often plain, and where the others with a detour come from.
-    pub often_plain: BTreeSet<Site>,
+    /// The products that are often short, and where the others with a detour come from.
+    pub often_short: BTreeSet<Site>,
     pub detours: FxHashMap<Node, Site>,
 }
 
@@ -327,7 +327,7 @@ impl<'a> Walk<'a> {
             let mut floats = Floats {
                 graph: &mut ground.graph,
                 objections: &mut self.path.objections,
-                is_often_plain: ground.often_plain.contains(&site),
+                is_often_short: ground.often_short.contains(&site),
                 detour: None,
             };
             result[lane] = floats.apply(op, operands);
