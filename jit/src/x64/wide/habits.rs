@@ -79,7 +79,7 @@ impl Habits {
         }
     }
 
-    pub fn guards(&self) -> Vec<Guard> {
+    pub fn guards(&self) -> Guards {
         let mut guards = BTreeMap::new();
         for (&word, habit) in &self.words {
             let (cell, lane) = (usize::from(word) / 4, usize::from(word) % 4);
@@ -98,12 +98,15 @@ impl Habits {
                 guard.other[lane] = if span.may_be_zero { 0 } else { -1 };
             }
         }
-        guards.into_values().collect()
+        Guards {
+            passed: Vec::with_capacity(guards.len()),
+            list: guards.into_values().collect(),
+        }
     }
 }
 
 /// The habits of one cell, in a form that is quick to test.
-pub(super) struct Guard {
+struct Guard {
     cell: usize,
     steady: [u32; 4],
     example: [u32; 4],
@@ -114,17 +117,33 @@ pub(super) struct Guard {
 }
 
 impl Guard {
-    pub fn all_hold(guards: &[Self], state: &[Vector]) -> bool {
-        let mut faults = [0; 4];
-        for guard in guards {
-            let values = state[guard.cell].0;
-            for lane in 0..4 {
-                let exponent = (values[lane] & EXPONENT) as i32;
-                let is_outside = (exponent < guard.least[lane]) | (exponent > guard.most[lane]);
-                faults[lane] |= (values[lane] ^ guard.example[lane]) & guard.steady[lane]
-                    | u32::from(is_outside & (exponent != guard.other[lane])).wrapping_neg();
-            }
-        }
-        faults == [0; 4]
+    fn holds(&self, values: Vector) -> bool {
+        (0..4).all(|lane| {
+            let exponent = (values.0[lane] & EXPONENT) as i32;
+            (values.0[lane] ^ self.example[lane]) & self.steady[lane] == 0
+                && ((self.least[lane]..=self.most[lane]).contains(&exponent) || exponent == self.other[lane])
+        })
+    }
+}
+
+pub(super) struct Guards {
+    list: Vec<Guard>,
+    /// Their cells, with the values that they last passed. A model has many strips, so mostly those come again.
+    passed: Vec<(usize, Vector)>,
+}
+
+impl Guards {
+    #[inline]
+    pub fn hold(&mut self, state: &[Vector]) -> bool {
+        let are_unchanged = self.passed.len() == self.list.len()
+            && self.passed.iter().all(|&(cell, values)| state[cell] == values);
+        are_unchanged || self.hold_afresh(state)
+    }
+
+    fn hold_afresh(&mut self, state: &[Vector]) -> bool {
+        let holding = self.list.iter().filter(|guard| guard.holds(state[guard.cell]));
+        self.passed.clear();
+        self.passed.extend(holding.map(|guard| (guard.cell, state[guard.cell])));
+        self.passed.len() == self.list.len()
     }
 }

@@ -22,7 +22,7 @@ use crate::ir::{BlockId, Inst};
 use crate::{CodeCache, Region, Turns, Vector};
 use accesses::Reach;
 use code::Code;
-use habits::{Guard, Habits};
+use habits::{Guards, Habits};
 use plan::{Plan, Survey};
 use std::ops::Range;
 
@@ -44,7 +44,7 @@ pub struct WideLoop {
     paths: Vec<Vec<Inst>>,
     survey: Survey,
     habits: Habits,
-    guards: Vec<Guard>,
+    guards: Guards,
     /// How often the guards have failed, and how often they may.
     misses: u32,
     patience: u32,
@@ -86,7 +86,7 @@ impl WideLoop {
     /// Computes turns up to the loop's end or the first that is unusual, and leaves `state` as it is. Gives nothing if
     /// the numbers that the loop does not change are unlike those that it is compiled for.
     pub fn compute(&mut self, state: &mut [Vector]) -> Option<Turns> {
-        if !Guard::all_hold(&self.guards, state) {
+        if !self.guards.hold(state) {
             self.adapt(state)?;
         }
         if self.turns > self.review {
