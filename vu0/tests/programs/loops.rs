@@ -311,6 +311,47 @@ fn wide_quotients_and_roots_have_the_last_bits_of_the_model() {
 }
 
 #[test]
+fn results_that_leave_the_range_are_noticed_whether_rare_or_common() {
+    // The fourth power of vf5, the same where nothing uses it, or the difference of two cubes that are nearly alike.
+    let product = |registers| [upper(Upper::Mul, XYZW, registers), LOWER_NOP];
+    let bodies = [
+        vec![product([8, 5, 5]), product([7, 8, 8])],
+        vec![product([8, 5, 5]), product([7, 8, 8]), product([7, 5, 6])],
+        vec![
+            product([8, 5, 5]),
+            [upper(Upper::Mul, XYZW, [9, 8, 6]), LOWER_NOP],
+            product([8, 8, 5]),
+            [upper(Upper::Sub, XYZW, [7, 8, 9]), LOWER_NOP],
+        ],
+    ];
+    for (body, exponent) in bodies
+        .iter()
+        .flat_map(|body| [-42, -32, -25, 31, 42].map(|at| (body, at)))
+    {
+        for (rarity, least_share) in [(20_000, 0.9), (200, 0.5)] {
+            let number = |random: &mut Rng| match random.u32(..rarity) {
+                0 => ONE.wrapping_add_signed(exponent << 23) + random.u32(..1 << 24),
+                _ => ONE + random.u32(..1 << 12),
+            };
+            let share = compare_on_lists(&between_load_and_store(body), 100, number);
+            assert!(share > least_share, "{exponent}, {rarity}: {share}");
+        }
+    }
+}
+
+#[test]
+fn an_exact_difference_that_underflows_is_noticed() {
+    let tiny = |random: &mut Rng| ONE - (40 << 23) + (random.u32(..4) << 16);
+    let body = between_load_and_store(&[
+        [upper(Upper::Mul, XYZW, [8, 1, 1]), LOWER_NOP],
+        [upper(Upper::Mul, XYZW, [9, 8, 5]), LOWER_NOP],
+        [upper(Upper::Mul, XYZW, [8, 8, 6]), LOWER_NOP],
+        [upper(Upper::Sub, XYZW, [7, 8, 9]), LOWER_NOP],
+    ]);
+    compare_on_lists(&body, 4, tiny);
+}
+
+#[test]
 fn loops_that_branch_gather_accumulate_or_read_flags_run_wide() {
     use Lower::*;
     let [sum, idle] = [upper(Upper::Add, XYZW, [7, 5, 6]), NOP].map(|upper| [upper, LOWER_NOP]);

@@ -256,8 +256,8 @@ impl Assembler {
 
     /// Makes `losers` positive in the lanes where `b` loses the carry of a short product, and zero elsewhere.
     fn find_carries_that_short_products_lose(&mut self, b: u8, losers: u8) {
-        let [last, sixth, first_six] =
-            [LAST_WITH_NEGATIVE_EIGHTH_ROW, SIXTH_ROW, FIRST_SIX_ROWS].map(|lane| splat(self, lane));
+        let [last, sixth, first_six] = [LAST_WITH_NEGATIVE_EIGHTH_ROW, SIXTH_ROW, FIRST_SIX_ROWS]
+            .map(|lane| splat(self, lane));
         x64!(self
             ; vpcmpgtw Rx(losers), Rx(b), [=>last]
             ; vpandn Rx(losers), Rx(losers), [=>sixth]

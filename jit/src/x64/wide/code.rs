@@ -63,8 +63,11 @@ struct Layout {
 impl Code {
     /// For a state of so many cells, which must have all the plan's words and its array.
     pub fn new(plan: Plan, cells: usize) -> Option<Self> {
-        let (mut assembler, mut frame, mut sinks) =
-            (Assembler::new(), Frame::new(), Sinks::default());
+        let (mut assembler, mut frame, mut sinks) = (
+            Assembler::new(),
+            Frame::new(!plan.unproven.is_empty()),
+            Sinks::default(),
+        );
         let array = plan.accesses.array;
         let read = plan.graph.ops.iter().filter_map(|op| match *op {
             Op::Word(word) => Some(word),
@@ -97,7 +100,8 @@ impl Code {
         let roots = sinks
             .keys()
             .chain(plan.words.values())
-            .chain(&plan.objections);
+            .chain(&plan.objections)
+            .chain(&plan.unproven);
         let is_needed = plan.graph.needed_by(roots.copied());
         let mut sources = Sources {
             streams: &plan.accesses.streams,
@@ -146,8 +150,10 @@ impl Code {
         &self.starts
     }
 
-    /// Computes up to so many turns. The state stays as it is.
-    pub fn compute(&mut self, state: &mut [Vector], most_turns: usize) -> Reached {
+    /// Computes up to so many turns. The state stays as it is. Gives nothing if a result has left the host's range, and
+    /// it is not known in which turn.
+    pub fn compute(&mut self, state: &mut [Vector], most_turns: usize) -> Option<Reached> {
+        self.computed = 0;
         let most_turns = most_turns.min(MOST_TURNS).min(self.accesses.most_turns);
         let most_turns = self.accesses.start(state, &mut self.starts, most_turns);
         let rounds = most_turns.div_ceil(WIDTH);
@@ -157,6 +163,9 @@ impl Code {
         };
         if rounds > 0 {
             let [objected, ended, rounds_left, ..] = self.call(0, state, rounds, 0).to_le_bytes();
+            if self.frame.has_left_range() {
+                return None;
+            }
             let first = (rounds - usize::from(rounds_left).max(1)) * WIDTH;
             let end = first + ended.trailing_zeros() as usize + 1;
             reached.turns = (first + objected.trailing_zeros() as usize)
@@ -166,7 +175,7 @@ impl Code {
             self.recent = first.saturating_sub(WIDTH)..first + WIDTH;
         }
         self.computed = reached.turns;
-        reached
+        Some(reached)
     }
 
     /// What the first `turns` of the last run have loaded apart from the streams.
@@ -191,7 +200,10 @@ impl Code {
         assert!((1..=self.computed).contains(&turns));
         let last = turns - 1;
         if !self.recent.contains(&last) {
-            assert_eq!(self.compute(state, turns).turns, turns);
+            assert!(
+                self.compute(state, turns)
+                    .is_some_and(|reached| reached.turns == turns)
+            );
         }
         let results =
             self.results[last / WIDTH % 2] * size_of::<Cell>() + last % WIDTH * size_of::<u32>();
@@ -371,6 +383,7 @@ fn emit_computing(
         ; shl ecx, 16
         ; or eax, ecx
         ; vzeroupper
+        ; stmxcsr [rbx + cell(MODES).offset + 8]
         ; ldmxcsr [rbx + cell(MODES).offset]
     );
     emit_epilogue(assembler);

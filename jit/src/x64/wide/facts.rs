@@ -46,6 +46,25 @@ impl Span {
         self.least > self.most
     }
 
+    /// Whether all of `other`'s exponents are among these.
+    pub fn holds(self, other: Self) -> bool {
+        self.least <= other.least && other.most <= self.most
+    }
+
+    /// What is left of it if nothing has overflowed or underflowed.
+    pub fn among_normal_numbers(self) -> Self {
+        if self.is_zero() {
+            return self;
+        }
+        let [least, most] = [self.least, self.most].map(|exponent| exponent.clamp(1 - BIAS, BIAS));
+        Self {
+            least,
+            most,
+            unit: self.unit.clamp(least - FRACTION_BITS, least),
+            ..self
+        }
+    }
+
     pub fn union(self, other: Self) -> Self {
         Self {
             least: self.least.min(other.least),

@@ -1,7 +1,7 @@
 //! The console's float operations as nodes.
 //!
-//! Nothing here tests a result. An operand of unknown size is checked once, and from there on the [spans](Span) prove
-//! that nothing overflows or underflows.
+//! Nothing here tests a result. An operand of unknown size is checked once. From there on the host's flags tell whether
+//! anything has overflowed or underflowed, or in careful code the [spans](Span) prove that nothing can.
 
 use super::facts::{BIAS, EXPONENT, FRACTION, FRACTION_BITS, LOW_HALF, Span};
 use super::graph::Binary::{self, *};
@@ -15,13 +15,16 @@ use twinstep_float::{ONE, SIGN};
 const MODERATE: Span = Span::new(-48, 48, true);
 /// A turn is left to other code if one of its objections is above this, as an unsigned number.
 pub(super) const TOLERANCE: u32 = ((MODERATE.most - MODERATE.least) << FRACTION_BITS) as u32;
-const LEAST_EXPONENT: i32 = 1 - BIAS;
-/// Below the host's largest, which it also gives for an overflow.
-const MOST_EXPONENT: i32 = BIAS - 1;
+/// Where sums and products are safe. The largest exponent is left out, since an overflow has it too.
+const SUMS: Span = Span::new(1 - BIAS, BIAS - 1, true);
+const PRODUCTS: Span = Span::new(SUMS.least + CARRY_HALVINGS, SUMS.most - 1, true);
 
 pub(super) struct Floats<'a> {
     pub graph: &'a mut Graph,
     pub objections: &'a mut BTreeSet<Node>,
+    /// Gets the results that may be out of range, which must be computed for the host's flags even if nothing uses them.
+    /// Careful code has none.
+    pub unproven: Option<&'a mut BTreeSet<Node>>,
     /// Whether a product is often [short](super::products), though not always.
     pub is_often_short: bool,
     /// Gets the product, if it has a detour that knowing so would spare.
@@ -40,7 +43,7 @@ impl Floats<'_> {
     fn moderate(&mut self, value: Node) -> Span {
         let known = self.graph.facts(value).span;
         match known {
-            Some(span) if span.least >= MODERATE.least && span.most <= MODERATE.most => span,
+            Some(span) if MODERATE.holds(span) => span,
             _ => {
                 let [excess, exponent] = self.excess(value);
                 (self.objections).insert(self.graph.binary(UnlessZero, excess, exponent));
@@ -56,22 +59,33 @@ impl Floats<'_> {
         (self.graph.facts(value).span).unwrap_or_else(|| self.moderate(value))
     }
 
-    /// The span that `combine` gives, with as few checks as keep it in range.
+    /// The span that `combine` gives. Careful code gets as few checks as keep it within `range`.
     fn result_span(
         &mut self,
         [a, b]: [Node; 2],
-        combine: impl Fn(Span, Span) -> Option<Span>,
+        range: Span,
+        combine: impl Fn(Span, Span) -> Span,
     ) -> Span {
         let mut spans = [self.span(a), self.span(b)];
         let reach = |span: Span| span.most.max(-span.least);
         let wider = usize::from(reach(spans[1]) > reach(spans[0]));
         for index in [wider, 1 - wider] {
-            if let Some(span) = combine(spans[0], spans[1]) {
-                return span;
+            if self.unproven.is_none() && !range.holds(combine(spans[0], spans[1])) {
+                spans[index] = self.moderate([a, b][index]);
             }
-            spans[index] = self.moderate([a, b][index]);
         }
-        combine(spans[0], spans[1]).expect("moderate operands give a result in range")
+        combine(spans[0], spans[1])
+    }
+
+    /// [`declare`](Self::declare) for the result of arithmetic, which is safe within `range`.
+    fn declare_result(&mut self, value: Node, [span, range]: [Span; 2], sign: Option<u32>) -> Node {
+        if !range.holds(span) {
+            let unproven = self.unproven.as_mut();
+            unproven
+                .expect("moderate operands give a result in range")
+                .insert(value);
+        }
+        self.declare(value, span.among_normal_numbers(), sign)
     }
 
     fn declare(&mut self, value: Node, span: Span, sign: Option<u32>) -> Node {
@@ -89,11 +103,11 @@ impl Floats<'_> {
     pub fn add(&mut self, a: Node, b: Node) -> Node {
         let [a_sign, b_sign] = [a, b].map(|term| self.graph.facts(term).sign());
         let sign = a_sign.filter(|_| a_sign == b_sign);
-        let span = self.result_span([a, b], |a, b| {
+        let span = self.result_span([a, b], SUMS, |a, b| {
             let mut span = a.union(b);
             if a.is_zero() || b.is_zero() {
                 span.may_be_zero = a.may_be_zero && b.may_be_zero;
-                return Some(span);
+                return span;
             }
             span.most += 1;
             span.may_be_zero = sign.is_none() || a.may_be_zero && b.may_be_zero;
@@ -105,7 +119,7 @@ impl Floats<'_> {
                 });
                 span.unit = span.unit.max(span.least - FRACTION_BITS);
             }
-            (span.least >= LEAST_EXPONENT && span.most <= MOST_EXPONENT).then_some(span)
+            span
         });
         // What the console cuts off is then lost in the host's sum too.
         let [larger, smaller] =
@@ -114,18 +128,17 @@ impl Floats<'_> {
                 false => self.graph.aligned(a, b),
             };
         let sum = self.graph.binary(AddFloats, larger, smaller);
-        self.declare(sum, span, sign)
+        self.declare_result(sum, [span, SUMS], sign)
     }
 
     pub fn multiply(&mut self, a: Node, b: Node) -> Node {
-        let span = self.result_span([a, b], |a, b| {
+        let span = self.result_span([a, b], PRODUCTS, |a, b| {
             if a.is_zero() || b.is_zero() {
-                return Some(Span::ZERO);
+                return Span::ZERO;
             }
             // A lost carry can take a product below a power of two.
             let (least, most) = (a.least + b.least - 1, a.most + b.most + 1);
-            (least - CARRY_HALVINGS >= LEAST_EXPONENT && most < MOST_EXPONENT)
-                .then(|| Span::new(least, most, a.may_be_zero || b.may_be_zero))
+            Span::new(least, most, a.may_be_zero || b.may_be_zero)
         });
         let graph = &mut *self.graph;
         let product = if span.is_zero() || graph.facts(b).lacks(LOW_HALF) {
@@ -137,7 +150,7 @@ impl Floats<'_> {
             self.detour = Some(product).filter(|_| !self.is_often_short);
             product
         };
-        self.declare(product, span, self.sign_of_product(a, b))
+        self.declare_result(product, [span, PRODUCTS], self.sign_of_product(a, b))
     }
 
     pub fn divide(&mut self, a: Node, b: Node) -> Node {
@@ -278,7 +291,7 @@ impl Graph {
         self.with(And, bits, 1)
     }
 
-    fn scaled(&mut self, value: Node, power: i32) -> Node {
+    pub fn scaled(&mut self, value: Node, power: i32) -> Node {
         match power {
             0 => value,
             _ => self.with(

@@ -23,7 +23,7 @@ pub(super) const FIRST_TURN_NUMBERS: usize = 1;
 pub(super) const ROTATION: usize = 2;
 /// Whether the loop goes on after each of the present turns.
 pub(super) const GOES_ON: usize = 3;
-/// The host's MXCSR, and then the loop's.
+/// The host's MXCSR, the loop's, and the loop's as its last run has left it.
 pub(super) const MODES: usize = 4;
 /// For the correction of a product: its factors, the lanes in doubt, and the result.
 pub(super) const CORRECTION: usize = 5;
@@ -36,8 +36,10 @@ pub(super) const STAGE_CELLS: usize = 4;
 /// With two to spare, so that the columns use different sets of the host's cache.
 const COLUMN_CELLS: usize = STAGE_CELLS * MOST_TURNS / WIDTH + 2;
 
-/// Rounds toward zero and reads denormals as zero, with every exception masked and already flagged.
-const LOOP_MODE: u32 = 0x7fff;
+/// Rounds toward zero, with every exception masked and already flagged. Denormals are read as zero and flushed, so even
+/// an exact one is an underflow.
+const LOOP_MODE: u32 = 0xffff;
+const OVERFLOW_OR_UNDERFLOW: u32 = 0x18;
 
 pub(super) struct Frame {
     pub cells: Vec<Cell>,
@@ -46,15 +48,27 @@ pub(super) struct Frame {
 }
 
 impl Frame {
-    pub fn new() -> Self {
+    pub fn new(needs_flags: bool) -> Self {
         let mut cells = vec![Cell::default(); FIXED_CELLS];
         cells[FIRST_TURN_NUMBERS] = Cell(from_fn(|lane| lane as u32));
         cells[ROTATION] = Cell(from_fn(|lane| ((lane + WIDTH - 1) % WIDTH) as u32));
-        cells[MODES].0[1] = LOOP_MODE;
+        cells[MODES].0[1] = LOOP_MODE
+            & if needs_flags {
+                !OVERFLOW_OR_UNDERFLOW
+            } else {
+                !0
+            };
         Self {
             cells,
             counters: Vec::new(),
         }
+    }
+
+    /// Whether the last run has raised a flag, in any lane and on any path.
+    #[inline]
+    pub fn has_left_range(&self) -> bool {
+        let [_, before, after, ..] = self.cells[MODES].0;
+        before != after
     }
 
     /// Adds cells, and returns the first.

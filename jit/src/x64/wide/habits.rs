@@ -48,6 +48,8 @@ pub(super) struct Habits {
     words: BTreeMap<u16, Habit>,
     /// The products that are often short.
     pub often_short: BTreeSet<Site>,
+    /// Whether results leave the host's range so often that it must be known in which turns.
+    pub needs_care: bool,
 }
 
 impl Habits {
@@ -58,6 +60,7 @@ impl Habits {
                 .map(|word| (word, Habit::of(values[usize::from(word)])))
                 .collect(),
             often_short: BTreeSet::new(),
+            needs_care: false,
         }
     }
 
@@ -121,7 +124,8 @@ impl Guard {
         (0..4).all(|lane| {
             let exponent = (values.0[lane] & EXPONENT) as i32;
             (values.0[lane] ^ self.example[lane]) & self.steady[lane] == 0
-                && ((self.least[lane]..=self.most[lane]).contains(&exponent) || exponent == self.other[lane])
+                && ((self.least[lane]..=self.most[lane]).contains(&exponent)
+                    || exponent == self.other[lane])
         })
     }
 }
@@ -136,14 +140,21 @@ impl Guards {
     #[inline]
     pub fn hold(&mut self, state: &[Vector]) -> bool {
         let are_unchanged = self.passed.len() == self.list.len()
-            && self.passed.iter().all(|&(cell, values)| state[cell] == values);
+            && self
+                .passed
+                .iter()
+                .all(|&(cell, values)| state[cell] == values);
         are_unchanged || self.hold_afresh(state)
     }
 
     fn hold_afresh(&mut self, state: &[Vector]) -> bool {
-        let holding = self.list.iter().filter(|guard| guard.holds(state[guard.cell]));
+        let holding = self
+            .list
+            .iter()
+            .filter(|guard| guard.holds(state[guard.cell]));
         self.passed.clear();
-        self.passed.extend(holding.map(|guard| (guard.cell, state[guard.cell])));
+        self.passed
+            .extend(holding.map(|guard| (guard.cell, state[guard.cell])));
         self.passed.len() == self.list.len()
     }
 }

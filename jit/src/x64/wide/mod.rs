@@ -36,6 +36,11 @@ const FIRST_REVIEW: u32 = 1 << 13;
 /// One that is taken once in so many turns costs more than doing its usual work in line.
 const TURNS_PER_DETOUR: u32 = 96;
 
+/// Careful code is the quicker once results leave the host's range more than once in so many turns. A loop can save up
+/// for a few such times.
+const TURNS_PER_EXCURSION: u32 = 1024;
+const MOST_LEEWAY: u32 = 16 * TURNS_PER_EXCURSION;
+
 /// A loop that is compiled to run eight turns at once.
 ///
 /// Each of its paths is a region of one block, of computations on slots and one array. A turn leaves the path at a
@@ -52,6 +57,8 @@ pub struct WideLoop {
     /// The turns that the code has run, and how many it is next reviewed at.
     turns: u32,
     review: u32,
+    /// The turns that it has saved up.
+    leeway: u32,
     /// What the last turns that were computed load and store.
     reaches: Vec<Reach>,
 }
@@ -78,13 +85,15 @@ impl WideLoop {
             misses: 0,
             turns: 0,
             review: FIRST_REVIEW,
+            leeway: 2 * TURNS_PER_EXCURSION,
             patience: PATIENCE[0],
             reaches: Vec::new(),
         })
     }
 
     /// Computes turns up to the loop's end or the first that is unusual, and leaves `state` as it is. Gives nothing if
-    /// the numbers that the loop does not change are unlike those that it is compiled for.
+    /// the numbers that the loop does not change are unlike those that it is compiled for, or if it cannot tell which
+    /// turn is unusual.
     pub fn compute(&mut self, state: &mut [Vector]) -> Option<Turns> {
         if !self.guards.hold(state) {
             self.adapt(state)?;
@@ -93,7 +102,11 @@ impl WideLoop {
             self.review_detours(state);
         }
         let code = &mut self.code;
-        let reached = code.compute(state, usize::MAX);
+        let Some(reached) = code.compute(state, usize::MAX) else {
+            self.count_excursion(state);
+            return None;
+        };
+        self.leeway = MOST_LEEWAY.min(self.leeway + reached.turns as u32);
         self.turns = self.turns.saturating_add(reached.turns as u32);
         self.reaches.clear();
         if reached.turns == 0 {
@@ -145,6 +158,17 @@ impl WideLoop {
         (self.misses >= self.patience).then_some(())?;
         (self.misses, self.patience) = (0, PATIENCE[1].min(2 * self.patience));
         self.compile_again(state)
+    }
+
+    #[cold]
+    fn count_excursion(&mut self, state: &[Vector]) {
+        match self.leeway.checked_sub(TURNS_PER_EXCURSION) {
+            Some(left) => self.leeway = left,
+            None => {
+                self.habits.needs_care = true;
+                self.compile_again(state);
+            }
+        }
     }
 
     #[cold]

@@ -75,12 +75,15 @@ pub(super) struct Plan {
     pub accesses: Accesses,
     /// Where the products come from that would do without their detour if they were known to be often short.
     pub detours: FxHashMap<Node, Site>,
+    /// The results of which only the host's flags can tell that they are in range.
+    pub unproven: BTreeSet<Node>,
 }
 
 impl Plan {
     pub fn new(paths: &[Vec<Inst>], survey: &Survey, habits: &Habits) -> Option<Self> {
         let mut ground = Ground {
             often_short: habits.often_short.clone(),
+            is_careful: habits.needs_care,
             ..Ground::default()
         };
         for &word in &survey.floats {
@@ -103,6 +106,7 @@ impl Plan {
                 .words
                 .values()
                 .chain(&turn.objections)
+                .chain(&turn.unproven)
                 .chain(ground.gathers.keys())
                 .copied())
             .chain(stored)
@@ -135,6 +139,7 @@ impl Plan {
             path_numbers: (paths.len() > 1).then_some(path_numbers),
             gathers: ground.gathers,
             detours: ground.detours,
+            unproven: turn.unproven,
             accesses: Accesses::new(
                 ground.array.unwrap_or(no_array),
                 ground.streams,
@@ -209,6 +214,7 @@ fn merge_paths(ground: &mut Ground, paths: &[Vec<Inst>]) -> Option<(Path, Node)>
 /// Has the turns that take `path` do that instead of `rest`.
 fn merge(ground: &mut Ground, path: &Path, rest: &mut Path) {
     let is_taken = path.is_taken;
+    rest.unproven.extend(&path.unproven);
     rest.goes_on = ground.graph.select(is_taken, path.goes_on, rest.goes_on);
     for word in BTreeSet::from_iter(path.words.keys().chain(rest.words.keys()).copied()) {
         let [then, otherwise] = [path, rest].map(|side| {

@@ -3,7 +3,7 @@
 //! A product is *short* if its low 23 columns are all zero, as when a factor is 1.0 or both were small integers. Whether
 //! a short product loses its carry follows from the second factor alone. Any other in doubt needs the model.
 
-use super::facts::{FRACTION, FRACTION_BITS, LOW_HALF};
+use super::facts::{FRACTION, LOW_HALF};
 use super::graph::Binary::*;
 use super::graph::Unary::{self, *};
 use super::graph::{Graph, Model, Node, Op};
@@ -26,7 +26,11 @@ impl Graph {
             // A carry needs a one in the low half of `b`.
             let low_half = self.with(And, b, LOW_HALF);
             let may_lose = self.with(Add, low_half, MAX);
-            let may_lose = if a == b { may_lose } else { self.unless_zero(may_lose, a) };
+            let may_lose = if a == b {
+                may_lose
+            } else {
+                self.unless_zero(may_lose, a)
+            };
             (self.binary(MulFloats, a, b), may_lose)
         };
         let is_doubtful = self.with(EqualBytes, columns, 0);
@@ -82,7 +86,7 @@ impl Graph {
             loses = self.unless_zero(loses, a);
         }
         let product = self.binary(MulFloats, a, b);
-        let carry = self.with(Sub, product, (CARRY_HALVINGS << FRACTION_BITS) as u32);
+        let carry = self.scaled(product, -CARRY_HALVINGS);
         let carry = self.binary(And, carry, loses);
         self.node(Op::MultiplySubtract([a, b, carry]))
     }

@@ -37,6 +37,7 @@ pub(super) struct Ground {
     /// The products that are often short, and where the others with a detour come from.
     pub often_short: BTreeSet<Site>,
     pub detours: FxHashMap<Node, Site>,
+    pub is_careful: bool,
 }
 
 impl Ground {
@@ -117,6 +118,8 @@ pub(super) struct Path {
     pub words: BTreeMap<u16, Node>,
     pub stores: Vec<Store>,
     pub objections: BTreeSet<Node>,
+    /// See [`Floats::unproven`].
+    pub unproven: BTreeSet<Node>,
 }
 
 pub(super) struct Walk<'a> {
@@ -143,6 +146,7 @@ impl<'a> Walk<'a> {
                 words: BTreeMap::new(),
                 stores: Vec::new(),
                 objections: BTreeSet::new(),
+                unproven: BTreeSet::new(),
             },
             unflagged: BTreeMap::new(),
             float_ops: 0,
@@ -327,6 +331,7 @@ impl<'a> Walk<'a> {
             let mut floats = Floats {
                 graph: &mut ground.graph,
                 objections: &mut self.path.objections,
+                unproven: (!ground.is_careful).then_some(&mut self.path.unproven),
                 is_often_short: ground.often_short.contains(&site),
                 detour: None,
             };
