@@ -28,25 +28,50 @@ impl TimingModel {
     }
 }
 
-/// A two-bit saturating counter that guesses whether a branch is taken. Its top state is kept as -1, so that one
-/// comparison with zero can find either end.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Pod, Zeroable, Serialize, Deserialize)]
+/// A two-bit saturating counter that guesses whether a branch is taken.
+///
+/// It is kept as eight times its count, so that one shift finds the next state in a word of four. The top count is -1,
+/// so that one comparison with zero can find either end.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Pod, Zeroable, Serialize, Deserialize)]
 #[repr(transparent)]
-#[serde(remote = "Self")]
+#[serde(into = "i8", try_from = "i8")]
 pub struct Predictor(pub(crate) i8);
 
-twinstep_persist::checked!(Predictor, |state| Self::STATES.contains(state));
-
 impl Predictor {
-    pub(crate) const STATES: [Self; 4] = [Self(-1), Self(0), Self(1), Self(2)];
+    const STEP: i8 = 8;
+    /// From the lowest count.
+    pub(crate) const STATES: [Self; 4] = [Self(0), Self(8), Self(16), Self(-8)];
+    /// For a branch that is not taken and one that is, each state's next.
+    pub(crate) const NEXT: [u32; 2] = [0x10_08_00_00, 0xf8_f8_10_08];
 
     /// Learns what the branch did, and returns whether that was guessed wrong.
     #[inline(always)]
     pub fn observe(&mut self, taken: bool) -> bool {
-        static NEXT: [[i8; 4]; 2] = [[0, 0, 1, 2], [1, 2, -1, -1]];
-        let count = self.0 as usize % 4;
-        self.0 = NEXT[usize::from(taken)][count];
-        (count >= 2) != taken
+        let guessed_taken = self.0 & (2 * Self::STEP) != 0;
+        self.0 = Self::NEXT[usize::from(taken)].wrapping_shr(self.0 as u32) as i8;
+        guessed_taken != taken
+    }
+}
+
+impl From<Predictor> for i8 {
+    fn from(predictor: Predictor) -> Self {
+        predictor.0 / Predictor::STEP
+    }
+}
+
+impl TryFrom<i8> for Predictor {
+    type Error = &'static str;
+
+    fn try_from(count: i8) -> Result<Self, Self::Error> {
+        (Self::STATES.into_iter())
+            .find(|&state| i8::from(state) == count)
+            .ok_or("no such predictor")
+    }
+}
+
+impl std::hash::Hash for Predictor {
+    fn hash<H: std::hash::Hasher>(&self, hasher: &mut H) {
+        i8::from(*self).hash(hasher);
     }
 }
 

@@ -19,20 +19,21 @@ const STATES: usize = Predictor::STATES.len();
 #[repr(C)]
 pub(super) struct PredictionTables {
     stalls: [[i64; STATES]; 2],
-    states: [[Predictor; STATES]; 2],
+    next: [u32; 2],
 }
 
 impl PredictionTables {
     pub fn new(model: &TimingModel) -> Self {
-        let outcomes = [false, true].map(|taken| {
-            Predictor::STATES.map(|mut predictor| {
-                let cycles = u32::from(predictor.observe(taken)) * model.mispredict_cycles;
-                (cycles_to_clock(cycles), predictor)
+        let mut states = Predictor::STATES;
+        states.sort_by_key(|state| state.0);
+        let stalls = [false, true].map(|taken| {
+            states.map(|mut predictor| {
+                cycles_to_clock(u32::from(predictor.observe(taken)) * model.mispredict_cycles)
             })
         });
         Self {
-            stalls: outcomes.map(|row| row.map(|(stall, _)| stall)),
-            states: outcomes.map(|row| row.map(|(_, state)| state)),
+            stalls,
+            next: Predictor::NEXT,
         }
     }
 }
@@ -60,13 +61,14 @@ impl Assembler {
         // The first state is -1.
         let row = usize::from(taken) * STATES + 1;
         let stalls = frame!(prediction) + (offset_of!(PredictionTables, stalls) + 8 * row) as i32;
-        let states = frame!(prediction) + (offset_of!(PredictionTables, states) + row) as i32;
-        x64!(self; movsx rax, BYTE [rbp + predictor]; add r15, [r14 + rax * 8 + stalls]);
+        let next = frame!(prediction)
+            + (offset_of!(PredictionTables, next) + 4 * usize::from(taken)) as i32;
+        x64!(self; movsx rax, BYTE [rbp + predictor]; add r15, [r14 + rax + stalls]);
         if counter.is_some() {
-            x64!(self; mov rdx, [r14 + rax * 8 + stalls]);
+            x64!(self; mov rdx, [r14 + rax + stalls]);
             self.tally(counter);
         }
-        x64!(self; movzx eax, BYTE [r14 + rax + states]; mov [rbp + predictor], al);
+        x64!(self; shrx eax, [r14 + next], eax; mov [rbp + predictor], al);
     }
 
     /// Leaves in rax the guest's time, `ahead` cycles from now.
