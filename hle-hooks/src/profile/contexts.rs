@@ -1,7 +1,6 @@
 //! The stacks that are waiting: those of other threads, and those that a handler has set aside.
 
-use std::collections::BTreeMap;
-
+use rustc_hash::FxHashMap;
 use twinstep_ee_core::trace::Context;
 
 use super::stacks::StackId;
@@ -11,28 +10,29 @@ const MAX_SET_ASIDE: usize = 8;
 
 pub(super) struct Contexts {
     pub running: Context,
-    suspended: BTreeMap<Context, StackId>,
-    set_aside: BTreeMap<Context, Vec<StackId>>,
+    /// An entry is emptied and not removed, since the same few contexts take turns.
+    suspended: FxHashMap<Context, Option<StackId>>,
+    set_aside: FxHashMap<Context, Vec<StackId>>,
 }
 
 impl Contexts {
     pub fn new(running: Context) -> Self {
         Self {
             running,
-            suspended: BTreeMap::new(),
-            set_aside: BTreeMap::new(),
+            suspended: FxHashMap::default(),
+            set_aside: FxHashMap::default(),
         }
     }
 
     /// Suspends the running context with `stack`, and gives the stack of `context` if it has one.
     pub fn switch_to(&mut self, context: Context, stack: StackId) -> Option<StackId> {
-        (self.suspended).insert(std::mem::replace(&mut self.running, context), stack);
-        self.suspended.remove(&context)
+        (self.suspended).insert(std::mem::replace(&mut self.running, context), Some(stack));
+        self.suspended.get_mut(&context)?.take()
     }
 
     /// Gives a context that is not running a fresh stack.
     pub fn restart(&mut self, context: Context, stack: StackId) {
-        self.suspended.insert(context, stack);
+        self.suspended.insert(context, Some(stack));
         self.set_aside.remove(&context);
     }
 
@@ -49,6 +49,6 @@ impl Contexts {
     }
 
     pub fn stacks_mut(&mut self) -> impl Iterator<Item = &mut StackId> {
-        (self.suspended.values_mut()).chain(self.set_aside.values_mut().flatten())
+        (self.suspended.values_mut().flatten()).chain(self.set_aside.values_mut().flatten())
     }
 }
